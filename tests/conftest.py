@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import gazewalk as gw
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's recordings and reference values, which lie beside the checkout and never in it."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        if os.environ.get("CI"):
+            pytest.fail(f"CI must have {folder}")
+        pytest.skip("needs the folder ../shared, with other people's data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def potsdam(shared):
+    return gw.load_study(shared / "data/potsdam/study.toml")
