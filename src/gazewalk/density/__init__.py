@@ -1,0 +1,1 @@
+"""One saliency map for each trial: from fixations, files or arrays."""
