@@ -1,0 +1,1 @@
+"""Parameters, the kernel and the named models: score, predict and simulate."""

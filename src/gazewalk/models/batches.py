@@ -1,0 +1,127 @@
+"""From a model, data and parameter values to calls of the kernel."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from gazewalk.arrays import Floats, Ints, Singles
+from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.density.base import Densities
+from gazewalk.errors import InputError
+from gazewalk.models.definition import NOISE, Definition
+from gazewalk.models.kernel.callbacks import callback
+from gazewalk.models.kernel.guide import Fine, guess
+from gazewalk.models.kernel.hooks import ALL_WELL
+from gazewalk.models.kernel.layout import SETTINGS, Hooks, Trials, workspace
+from gazewalk.models.kernel.walk import walk
+from gazewalk.models.mechanisms import Mechanism
+from gazewalk.models.parameters import Values
+
+_NO_PROBABILITIES, _NO_MAPS, _NO_NOISE = np.zeros(0), np.zeros((0, 0, 0, 0), np.float32), np.zeros((0, 0))
+_CELLS_WORTH_A_THREAD = 2_000_000  # about a millisecond
+_PIECES_PER_THREAD = 8
+_CHUNK_BYTES = 128 << 20
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def trials_per_chunk(maps: Densities) -> int:
+    """How many trials' maps to hold at once."""
+    return _CHUNK_BYTES // (4 * maps.cells**2)
+
+
+def kernel_trials(model: Definition, data: Scanpaths, maps: Densities) -> Trials:
+    """Copies throughout: the kernel compiles once, for writable arrays, and a simulation writes into them."""
+    x, y, duration = (data.column(name).copy() for name in ("x", "y", "duration"))
+    flags = data.follows.copy(), data.position_scored.copy()
+    return Trials(x, y, duration, *flags, data.bounds.copy(), data.size.copy(), *model.saliency_maps(maps).stack(data))
+
+
+def row_count(values: Values) -> int:
+    return max(map(len, values.values()), default=1)
+
+
+def kernel_settings(model: Definition, values: Values, rows: int) -> np.ndarray:
+    settings = np.zeros(rows, SETTINGS)
+    if model.dynamics:
+        for name in set(SETTINGS.names or ()) & set(values):
+            settings[name] = values[name]
+        settings["dynamic"] = 1
+        settings["central_start"] = model.dynamics.start == "center"
+        settings["divisive"] = model.dynamics.inhibition == "divisive"
+    if NOISE in values:
+        settings["zeta" if model.mixes_noise else "zeta_floor"] = 10 ** values[NOISE]
+    return settings
+
+
+def kernel_hooks(model: Definition, values: Values, rows: int, timed: bool) -> Hooks:
+    mechanisms = model.mechanisms if timed else model.factors
+    columns = [values[name] for mechanism in mechanisms for name in mechanism.parameters]
+    tables = [np.ravel(model.learned.get(mechanism.name, ())) for mechanism in mechanisms]
+    return Hooks(
+        np.array(
+            [
+                callback(each.function, tuple(each.parameters), k == len(model.factors)).address
+                for k, each in enumerate(mechanisms)
+            ],
+            np.int64,
+        ),
+        np.column_stack([*columns, np.zeros(rows)]),  # a mechanism without parameters still reads one
+        np.cumsum([0, *(len(mechanism.parameters) for mechanism in mechanisms)], dtype=np.int64),
+        np.concatenate([*tables, [0]]).astype(np.float32),
+        np.cumsum([0, *map(len, tables)], dtype=np.int64),
+        len(mechanisms) > len(model.factors),
+    )
+
+
+def all_pairs(rows: int, trials: Trials) -> Ints:
+    """Every row with every trial, for an output of shape [row, fixation]. Trials go outermost, so a map loads once."""
+    trial, row = np.divmod(np.arange(rows * len(trials.size)), rows)
+    return np.column_stack([row, trial, row * len(trials.x) + trials.bounds[trial]])
+
+
+def failure(mechanism: Mechanism, is_timer: bool) -> InputError:
+    what = "timer" if is_timer else "mechanism"
+    needed = "a rate or spread that is not a positive number" if is_timer else "a negative, infinite or NaN factor"
+    return InputError(
+        f"The {what} '{mechanism.name}' gave {needed}. Check {', '.join(mechanism.parameters) or 'its code'}."
+    )
+
+
+def run(
+    model: Definition,
+    values: Values,
+    trials: Trials,
+    pairs: Ints,
+    jobs: int | None,
+    *,
+    probability: Floats = _NO_PROBABILITIES,
+    maps: Singles = _NO_MAPS,
+    noise: Floats = _NO_NOISE,
+    fine: Fine | None = None,
+) -> None:
+    """Run (row, trial, offset) pairs on `jobs` threads, or on all cores. The result does not depend on how many.
+
+    With `fine`, the trials' maps are coarse and the probabilities are a guide's.
+    """
+    rows, cells = max(row_count(values), pairs[:, 0].max() + 1), trials.saliency.shape[1]
+    settings, hooks = kernel_settings(model, values, rows), kernel_hooks(model, values, rows, timed=len(noise) > 0)
+
+    def run_piece(piece: Ints) -> int:
+        if fine:
+            return int(guess(*fine.workspaces(trials), fine, trials, settings, hooks, piece, probability))
+        return int(walk(workspace(cells, cells), trials, settings, hooks, piece, probability, maps, noise))
+
+    size = len(pairs) * len(trials.x) // len(trials.size) * cells**2
+    threads = min(jobs or available_cores(), size // _CELLS_WORTH_A_THREAD)
+    if threads > 1:
+        with ThreadPoolExecutor(threads) as pool:
+            statuses = list(pool.map(run_piece, np.array_split(pairs, threads * _PIECES_PER_THREAD)))
+    else:
+        statuses = [run_piece(pairs)]
+    for status in statuses:
+        if status != ALL_WELL:
+            raise failure(model.mechanisms[status], is_timer=status == len(model.factors))

@@ -1,0 +1,129 @@
+"""What a model is made of: a table of settings for the one kernel."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from gazewalk.arrays import Floats
+from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.density.base import Densities, uniform_densities
+from gazewalk.errors import InputError, choices
+from gazewalk.models.mechanisms import Mechanism, Timer
+from gazewalk.models.parameters import Parameter, Prior, require_known
+from gazewalk.models.timers import TIMERS
+
+NOISE = "log10_zeta"
+_OPTIONS = {"start": ("center", "zero"), "inhibition": ("subtractive", "divisive"), "noise": ("mixture", "floor")}
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """The choices in SceneWalk that are not numbers."""
+
+    start: str = "center"
+    inhibition: str = "subtractive"
+    noise: str = "mixture"
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    name: str
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    dynamics: Dynamics | None = None  # without, the target map starts from the saliency map itself
+    saliency: Literal["given", "uniform"] = "given"
+    factors: tuple[Mechanism, ...] = ()
+    timer: Timer | None = None
+    learned: Mapping[str, Floats] = field(default_factory=dict)
+    source: str = ""
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: free parameters {', '.join(self.priors) or 'none'}>"
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        """The free parameters."""
+        return {name: parameter.prior for name, parameter in self.parameters.items() if parameter.prior}
+
+    @property
+    def mechanisms(self) -> tuple[Mechanism, ...]:
+        return (*self.factors, self.timer.mechanism) if self.timer else self.factors
+
+    @property
+    def timer_parameters(self) -> list[str]:
+        """These never touch the maps."""
+        return list(self.timer.parameters) if self.timer else []
+
+    @property
+    def mixes_noise(self) -> bool:
+        """Whether ζ enters only after the maps."""
+        return NOISE in self.parameters and not (self.dynamics and self.dynamics.noise == "floor")
+
+    def saliency_maps(self, maps: Densities) -> Densities:
+        """The maps that this model looks at."""
+        return uniform_densities(maps.cells) if self.saliency == "uniform" else maps
+
+    def prepare(self, training: Scanpaths, maps: Densities) -> Self:
+        """This model, with whatever it learns by counting taken from the training data."""
+        return replace(self, learned={}).completed_on(training, maps)
+
+    def completed_on(self, training: Scanpaths, maps: Densities) -> Self:
+        """Like `prepare`, but keeping what is already learnt."""
+        missing = {each.name: each.learn for each in self.mechanisms if each.learn and each.name not in self.learned}
+        return self.with_learned({name: learn(training, self.saliency_maps(maps)) for name, learn in missing.items()})
+
+    def with_learned(self, learned: Mapping[str, Floats]) -> Self:
+        return replace(self, learned={**self.learned, **learned})
+
+    def variant(
+        self,
+        name: str | None = None,
+        *,
+        fixed: Mapping[str, float] | None = None,
+        priors: Mapping[str, Prior | Mapping[str, float]] | None = None,
+        timing: str | None = None,
+        **options: str | None,
+    ) -> Self:
+        """This model with parameters fixed or freed, or with another `timing`, `start`, `inhibition` or `noise`."""
+        model = replace(self, name=name or self.name)
+        if timing is not None:
+            if timing not in TIMERS:
+                raise InputError(f"There is no timing '{timing}'. {choices(timing, TIMERS)}")
+            model = model.with_timer(TIMERS[timing])
+        for option, value in options.items():
+            if value is not None:
+                model = model._with_option(option, value)
+
+        fixed, priors, parameters = fixed or {}, priors or {}, dict(model.parameters)
+        require_known({**fixed, **priors}, parameters, model.name)
+        for both in set(fixed) & set(priors):
+            raise InputError(f"The model {model.name} both fixes {both} and gives it a prior. Remove one.")
+        parameters |= {key: parameters[key].fixed_at(key, value) for key, value in fixed.items()}
+        parameters |= {key: parameters[key].freed(key, prior) for key, prior in priors.items()}
+        return replace(model, parameters=parameters)
+
+    def with_timer(self, timer: Timer | None) -> Self:
+        kept = {name: parameter for name, parameter in self.parameters.items() if name not in self.timer_parameters}
+        return replace(self, timer=timer, parameters=kept | (timer.parameters if timer else {}))
+
+    def _with_option(self, option: str, value: str) -> Self:
+        if option not in _OPTIONS:
+            raise InputError(
+                f"A model has no setting '{option}'. {choices(option, ['fixed', 'priors', 'timing', *_OPTIONS])}"
+            )
+        if value not in _OPTIONS[option]:
+            raise InputError(f"There is no {option} '{value}'. {choices(value, _OPTIONS[option])}")
+        if self.dynamics is None:
+            raise InputError(f"The model {self.name} has no attention or tagging, so it takes no {option}. Remove it.")
+        return replace(self, dynamics=replace(self.dynamics, **{option: value}))
+
+    def settings(self) -> dict[str, object]:
+        """Everything that decides a fit, in a form that JSON holds."""
+        return {
+            "parameters": {
+                name: each.prior.model_dump() if each.prior else [each.default, each.follows]
+                for name, each in self.parameters.items()
+            },
+            "dynamics": self.dynamics and vars(self.dynamics),
+            "saliency": self.saliency,
+            "mechanisms": [mechanism.name for mechanism in self.mechanisms],
+        }

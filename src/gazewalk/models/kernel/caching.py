@@ -1,0 +1,28 @@
+"""Numba's disk cache, keyed on every source file that a compiled function may call into."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba import njit
+
+from gazewalk.arrays import fingerprint
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def _sources_digest() -> str:
+    return fingerprint([path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))])
+
+
+def keyed_on_sources(function: Function, *more: object) -> Function:
+    """Numba notices edits to a function's own file only, but names its cache after `__qualname__`."""
+    function.__qualname__ += f"_{fingerprint(_sources_digest(), *more)[:12]}"
+    return function
+
+
+def entry_point(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls."""
+    return njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(keyed_on_sources(function))

@@ -1,0 +1,100 @@
+"""The one C signature through which factors and timers enter the kernel.
+
+A function pointer keeps the kernel's disk cache valid, whichever mechanisms a model has.
+"""
+
+import math
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from gazewalk.arrays import Singles
+from gazewalk.models.kernel.lanes import compiled
+from gazewalk.models.kernel.layout import Cells, Hooks, Path, Workspace
+from gazewalk.models.kernel.windows import cell_of
+
+ALL_WELL = -1  # any other status is the number of the mechanism that failed
+_doubles, _singles = types.CPointer(types.float64), types.CPointer(types.float32)
+
+# A factor multiplies `priority` in place and returns its sum. A timer fills `timing`. NaN is a failure.
+SIGNATURE = types.float64(
+    *(_doubles, _singles, types.int64),  # parameters, table, table size
+    *(_doubles, _doubles, _doubles, types.CPointer(types.uint8), types.int64),  # x, y, duration, follows, n
+    *(types.float64, types.float64, types.float64),  # width, height, saliency at fixation n
+    *(types.int64, types.float64, types.float64),  # the grid's cells on a side, and the first cell's centre
+    *(types.int64, types.int64, types.int64),  # rows, columns, and columns with padding
+    *(_singles, _singles, _doubles),  # saliency, priority, timing
+)
+
+
+@intrinsic
+def _call(_: Any, address: Any, arguments: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wanted = [context.get_value_type(argument) for argument in SIGNATURE.args]
+        given = [builder.extract_value(values[1], k) for k in range(len(wanted))]
+        passed = [
+            value if value.type == kind else builder.inttoptr(value, kind)
+            for value, kind in zip(given, wanted, strict=True)
+        ]
+        return builder.call(builder.inttoptr(values[0], ir.FunctionType(ir.DoubleType(), wanted).as_pointer()), passed)
+
+    return types.float64(address, arguments), lower
+
+
+@compiled
+def local_saliency(saliency: Singles, path: Path, n: int) -> float:
+    """S at fixation n as it would be on a 128² grid, and at most 1 (Eq. 12)."""
+    row, column = cell_of(path.y[n], path.height, path.cells), cell_of(path.x[n], path.width, path.cells)
+    return min(saliency[row, column] * (path.cells / 128) ** 2, 1.0)
+
+
+@compiled
+def whole_grid(path: Path) -> Cells:
+    return Cells(path.width / path.cells / 2, path.height / path.cells / 2, path.cells, path.cells, 0)
+
+
+@compiled
+def run_hook(
+    hooks: Hooks, k: int, row: int, work: Workspace, path: Path, n: int, saliency: float, cells: Cells
+) -> float:
+    table = hooks.tables[hooks.table_bounds[k] : hooks.table_bounds[k + 1]]
+    result = _call(
+        hooks.addresses[k],
+        (
+            hooks.parameters[row, hooks.parameter_bounds[k] :].ctypes.data,
+            table.ctypes.data,
+            len(table),
+            path.x.ctypes.data,
+            path.y.ctypes.data,
+            path.duration.ctypes.data,
+            path.follows.ctypes.data,
+            n,
+            path.width,
+            path.height,
+            saliency,
+            path.cells,
+            cells.first_x,
+            cells.first_y,
+            cells.rows,
+            cells.columns,
+            work.priority.shape[1],
+            work.saliency[0, cells.start :].ctypes.data,
+            work.priority[0, cells.start :].ctypes.data,
+            work.timing.ctypes.data,
+        ),
+    )
+    return result if 0 <= result < math.inf else math.nan
+
+
+@compiled
+def apply_factors(
+    hooks: Hooks, row: int, work: Workspace, path: Path, n: int, saliency: float, cells: Cells, whole: float
+) -> tuple[float, int]:
+    """Multiply the priority map, whose sum is `whole`, by each factor. Returns its new sum, and the status."""
+    for k in range(len(hooks.addresses) - hooks.timed):
+        whole = run_hook(hooks, k, row, work, path, n, saliency, cells)
+        if math.isnan(whole):
+            return whole, k
+    return whole, ALL_WELL

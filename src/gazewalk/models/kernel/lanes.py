@@ -1,0 +1,209 @@
+"""A Numba type for a run of float32 cells that the processor handles at once.
+
+Numba's own vectoriser gives up on short rows and on sums that span loops. With an explicit vector
+type every grid size runs at full width, and LLVM maps it to AVX-512, AVX2 or NEON alike.
+A plain number may stand wherever lanes are expected. No operation here uses fast-math.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 32
+Lanes = Any  # the type exists in compiled code only
+
+# Without reference counting, passing an array between compiled functions is free.
+compiled: Callable[[Callable[..., Any]], Any] = njit(error_model="numpy", _nrt=False, forceinline=True)
+
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+_SQRT_HALF_BITS = 0x3F3504F3
+_SIGN_AND_EXPONENT = -(1 << 23)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_lanes = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _integers(values: int | list[int]) -> Any:
+    return ir.Constant(_INTEGERS, values if isinstance(values, list) else [values] * WIDTH)
+
+
+def _spread(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
+    if numba_type == _lanes:
+        return value
+    single = context.cast(builder, value, numba_type, types.float32)
+    first = builder.insert_element(ir.Constant(_FLOATS, ir.Undefined), single, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _integers(0))
+
+
+def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *(_spread(context, builder, *pair) for pair in zip(values, signature.args, strict=True)))
+
+    return lower
+
+
+def _llvm(builder: Any, name: str, *values: Any) -> Any:
+    function_type = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.v{WIDTH}f32"), values
+    )
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
+    """Combine all lanes pairwise, which keeps a sum's rounding error small."""
+    half = WIDTH // 2
+    while half:
+        vector = combine(
+            builder, vector, builder.shuffle_vector(vector, vector, _integers([k ^ half for k in range(WIDTH)]))
+        )
+        half //= 2
+    return builder.fpext(builder.extract_element(vector, ir.IntType(32)(0)), ir.DoubleType())
+
+
+def _define_operator(symbols: tuple[Any, ...], emit: Callable[..., Any]) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        return _lanes if _lanes in (left, right) else None
+
+    for symbol in symbols:
+        type_callable(symbol)(lambda context: typer)
+        for operands in (_lanes, _lanes), (_lanes, types.Number), (types.Number, _lanes):
+            lower_builtin(symbol, *operands)(_lowering(emit))
+
+
+_define_operator((operator.add, operator.iadd), ir.IRBuilder.fadd)
+_define_operator((operator.sub, operator.isub), ir.IRBuilder.fsub)
+_define_operator((operator.mul, operator.imul), ir.IRBuilder.fmul)
+_define_operator((operator.truediv, operator.itruediv), ir.IRBuilder.fdiv)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    indices = [context.cast(builder, values[k], signature.args[k], types.intp) for k in (1, 2)]
+    pointer = cgutils.get_item_pointer(context, builder, signature.args[0], array, indices)
+    return builder.bitcast(pointer, _FLOATS.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """The lanes of a 2-D float32 array from `[row, column]` on."""
+    return _lanes(array, row, column), lambda c, builder, s, v: builder.load(_address(c, builder, s, v), align=4)
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(
+            _spread(context, builder, values[3], value), _address(context, builder, signature, values), align=4
+        )
+        return context.get_dummy_value()
+
+    return types.none(array, row, column, value), lower
+
+
+@intrinsic
+def spread(_: Any, number: Any) -> Any:
+    """One number in every lane."""
+    return _lanes(number), _lowering(lambda builder, vector: vector)
+
+
+@intrinsic
+def counting_from(_: Any, first: Any) -> Any:
+    """`first`, `first + 1`, and so on."""
+    steps = ir.Constant(_FLOATS, [float(k) for k in range(WIDTH)])
+    return _lanes(first), _lowering(lambda builder, vector: builder.fadd(vector, steps))
+
+
+@intrinsic
+def fma(_: Any, factor: Any, other_factor: Any, addend: Any) -> Any:
+    """`factor * other_factor + addend`, in one instruction where the processor has it."""
+    return _lanes(factor, other_factor, addend), _lowering(
+        lambda builder, *vectors: _llvm(builder, "fmuladd", *vectors)
+    )
+
+
+@intrinsic
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    return _lanes(left, right), _lowering(_larger)
+
+
+@intrinsic
+def magnitude(_: Any, value: Any) -> Any:
+    return _lanes(value), _lowering(lambda builder, vector: _llvm(builder, "fabs", vector))
+
+
+@intrinsic
+def square_root(_: Any, value: Any) -> Any:
+    return _lanes(value), _lowering(lambda builder, vector: _llvm(builder, "sqrt", vector))
+
+
+@intrinsic
+def where_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
+    def emit(builder: Any, tested: Any, *options: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", tested, ir.Constant(_FLOATS, None)), *options)
+
+    return _lanes(test, then, otherwise), _lowering(emit)
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    return types.float64(value), _lowering(lambda builder, vector: _fold(builder, vector, ir.IRBuilder.fadd))
+
+
+@intrinsic
+def largest(_: Any, value: Any) -> Any:
+    return types.float64(value), _lowering(lambda builder, vector: _fold(builder, vector, _larger))
+
+
+def _exponent_bits(builder: Any, vector: Any) -> Any:
+    above_sqrt_half = builder.sub(builder.bitcast(vector, _INTEGERS), _integers(_SQRT_HALF_BITS))
+    return builder.and_(above_sqrt_half, _integers(_SIGN_AND_EXPONENT))
+
+
+@intrinsic
+def mantissa(_: Any, value: Any) -> Any:
+    """The m in [√½, √2) for which a positive value is m · 2^e."""
+
+    def emit(builder: Any, vector: Any) -> Any:
+        return builder.bitcast(
+            builder.sub(builder.bitcast(vector, _INTEGERS), _exponent_bits(builder, vector)), _FLOATS
+        )
+
+    return _lanes(value), _lowering(emit)
+
+
+@intrinsic
+def shifted_exponent(_: Any, value: Any) -> Any:
+    """e · 2²³, for the e that goes with `mantissa`."""
+    return _lanes(value), _lowering(lambda builder, vector: builder.sitofp(_exponent_bits(builder, vector), _FLOATS))
+
+
+@intrinsic
+def add_to_exponent(_: Any, value: Any, holder: Any) -> Any:
+    """`value` · 2^k, where the integer k fills the lowest bits of `holder`."""
+
+    def emit(builder: Any, vector: Any, holding: Any) -> Any:
+        exponent = builder.shl(builder.bitcast(holding, _INTEGERS), _integers(23))
+        return builder.bitcast(builder.add(builder.bitcast(vector, _INTEGERS), exponent), _FLOATS)
+
+    return _lanes(value, holder), _lowering(emit)

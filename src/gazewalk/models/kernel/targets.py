@@ -1,0 +1,161 @@
+"""From attention and tagging to the probability of each cell being fixated next (Eqs. 8–10)."""
+
+import math
+from typing import NamedTuple
+
+from numba.extending import register_jitable
+
+from gazewalk.arrays import Floats, Singles
+from gazewalk.models.kernel.dynamics import Choice
+from gazewalk.models.kernel.lanes import (
+    WIDTH,
+    compiled,
+    fma,
+    largest,
+    load,
+    magnitude,
+    maximum,
+    spread,
+    store,
+    total,
+    where_positive,
+)
+from gazewalk.models.kernel.layout import CROSS, FLOOR, ON_GRID, UNIT, Settings, Workspace
+from gazewalk.models.kernel.powers import exp2, scaled_log2
+
+_LAG = 4
+
+
+class Weights(NamedTuple):
+    """u = gain · a − loss · f."""
+
+    gain: float
+    loss: float
+    top: float
+
+
+@register_jitable
+def with_noise(probability: Floats | float, zeta: Floats | float, cell_count: int) -> Floats | float:
+    """Eq. 10. Fits call this on arrays, outside the kernel, since ζ never touches the maps."""
+    return (1 - zeta) * probability + zeta / cell_count
+
+
+@compiled
+def _raise(source: Singles, target: Singles, lines: Singles, peak: float, exponent: float) -> float:
+    """Write ((source + floor) / its peak)^exponent into `target`, and return the sum."""
+    scale, rows = 1 / (peak + FLOOR), source.shape[0]
+    whole = spread(0.0)
+    # The exponentials trail the logarithms by a few rows: two short chains of operations overlap better than one long
+    # one.
+    for i in range(rows + _LAG):
+        row = spread(0.0)
+        for j in range(0, source.shape[1], WIDTH):
+            if i < rows:
+                store(target, i, j, scaled_log2(fma(load(source, i, j), scale, FLOOR * scale), exponent))
+            if i >= _LAG:
+                values = exp2(load(target, i - _LAG, j))
+                store(target, i - _LAG, j, values)
+                row = fma(values, load(lines, ON_GRID, j), row)
+        whole += row
+    return total(whole)
+
+
+@compiled
+def _log_quotient(work: Workspace, p: Settings, choice: Choice, cells: int) -> float:
+    """Write log₂ of a / ((c_f / M)^γ + f), plus a constant, into the priority map, and return the largest."""
+    attention_scale, tagging_scale = 1 / (choice.attention_peak + FLOOR), 1 / (choice.tagging_peak + FLOOR)
+    # In logarithms, because both powers can leave the range of a float32.
+    constant = p.gamma * math.log2(p.c_f / cells**2 * UNIT * tagging_scale) if p.c_f else -1e30
+    shift = max(constant, 0.0)
+    peak = spread(-1e30)
+    for i in range(work.priority.shape[0]):
+        for j in range(0, work.lines.shape[1], WIDTH):
+            a = scaled_log2(fma(load(work.attention, i, j), attention_scale, FLOOR * attention_scale), p.lambda_a)
+            f = scaled_log2(fma(load(work.tagging, i, j), tagging_scale, FLOOR * tagging_scale), p.gamma)
+            divisor = maximum(f - shift, constant - shift) + scaled_log2(1.0 + exp2(0.0 - magnitude(f - constant)), 1.0)
+            quotient = where_positive(load(work.lines, ON_GRID, j), a - divisor, -1e30)
+            store(work.priority, i, j, quotient)
+            peak = maximum(peak, quotient)
+    return largest(peak)
+
+
+@compiled
+def _exponentiate(work: Workspace, top: float) -> float:
+    whole = spread(0.0)
+    for i in range(work.priority.shape[0]):
+        row = spread(0.0)
+        for j in range(0, work.lines.shape[1], WIDTH):
+            values = exp2(load(work.priority, i, j) - top)
+            store(work.priority, i, j, values)
+            row += values
+        whole += row
+    return total(whole)
+
+
+@compiled
+def sharpen(work: Workspace, p: Settings, choice: Choice, cells: int, top: float) -> Weights:
+    """Steps 1 and 2: fill a and f, at any scale, and return the weights that combine them.
+
+    Divisive inhibition scales by `top`, or by its own largest cell if that is NaN.
+    """
+    if p.divisive:
+        own_top = _log_quotient(work, p, choice, cells)
+        top = own_top if math.isnan(top) else top
+        return Weights(1 / _exponentiate(work, top), 0.0, top)
+    gain = 1 / _raise(work.attention, work.priority, work.lines, choice.attention_peak, p.lambda_a)
+    return Weights(gain, p.c_f / _raise(work.tagging, work.inhibition, work.lines, choice.tagging_peak, p.gamma), top)
+
+
+@compiled
+def combine(work: Workspace, weights: Weights, cross: float) -> float:
+    """Steps 2 to 4: write u, without its negative values, into the priority map, and return the sum."""
+    lines, whole = work.lines, spread(0.0)
+    for i in range(work.priority.shape[0]):
+        row, off_cross = spread(0.0), -cross * lines[CROSS + 1, i]
+        for j in range(0, lines.shape[1], WIDTH):
+            values = fma(load(work.priority, i, j), weights.gain, fma(load(lines, CROSS, j), off_cross, cross))
+            values = maximum(fma(load(work.inhibition, i, j), -weights.loss, values), 0.0)
+            store(work.priority, i, j, values)
+            row = fma(values, load(lines, ON_GRID, j), row)
+        whole += row
+    return total(whole)
+
+
+@compiled
+def start_from_saliency(work: Workspace) -> float:
+    """u = S, for the models without dynamics. Returns the sum."""
+    for i in range(work.priority.shape[0]):
+        for j in range(0, work.lines.shape[1], WIDTH):
+            store(work.priority, i, j, load(work.saliency, i, j))
+    return 1.0
+
+
+@compiled
+def raise_to(work: Workspace, least: float) -> float:
+    """Lift the priority map to at least `least`, note each row's sum, and return the whole sum."""
+    whole = 0.0
+    for i in range(work.priority.shape[0]):
+        row = spread(0.0)
+        for j in range(0, work.lines.shape[1], WIDTH):
+            values = where_positive(load(work.lines, ON_GRID, j), maximum(least, load(work.priority, i, j)), 0.0)
+            store(work.priority, i, j, values)
+            row += values
+        work.row_sums[i] = total(row)
+        whole += work.row_sums[i]
+    return whole
+
+
+@compiled
+def draw_cell(work: Workspace, zeta: float, cells: int, quantile: float) -> tuple[int, int]:
+    """The row and column at which the cumulative probability passes `quantile`."""
+    whole = raise_to(work, 0.0)
+    for row in range(cells):
+        share = with_noise(work.row_sums[row] / whole, zeta, cells)
+        if quantile < share or row == cells - 1:
+            break
+        quantile -= share
+    for column in range(cells):
+        quantile -= with_noise(work.priority[row, column] / whole, zeta, cells**2)
+        if quantile < 0:
+            break
+    return row, column

@@ -1,0 +1,145 @@
+"""The kernel's entry points: the one step, applied along a batch of trials."""
+
+import math
+
+import numpy as np
+
+from gazewalk.arrays import Floats, Ints, Singles
+from gazewalk.models.kernel.caching import entry_point
+from gazewalk.models.kernel.dynamics import Pending, advance, begin, commit
+from gazewalk.models.kernel.hooks import ALL_WELL, apply_factors, local_saliency, run_hook, whole_grid
+from gazewalk.models.kernel.lanes import compiled
+from gazewalk.models.kernel.layout import UNIT, Hooks, Path, Settings, Trials, Workspace
+from gazewalk.models.kernel.targets import combine, draw_cell, raise_to, sharpen, start_from_saliency, with_noise
+from gazewalk.models.kernel.windows import cell_of, place_cross
+
+_SHORTEST_DURATION = 1e-300  # a Gamma draw with a tiny shape can underflow
+
+
+@compiled
+def path_of(trials: Trials, trial: int) -> Path:
+    first, end = trials.bounds[trial], trials.bounds[trial + 1]
+    return Path(
+        trials.x[first:end],
+        trials.y[first:end],
+        trials.duration[first:end],
+        trials.follows[first:end],
+        trials.size[trial, 0],
+        trials.size[trial, 1],
+        trials.saliency.shape[1],
+    )
+
+
+@compiled
+def load_saliency(work: Workspace, source: Singles) -> None:
+    for i in range(source.shape[0]):
+        for j in range(source.shape[1]):
+            work.saliency[i, j] = source[i, j]
+
+
+@compiled
+def finish_map(
+    work: Workspace, path: Path, p: Settings, hooks: Hooks, row: int, n: int, whole: float
+) -> tuple[float, int]:
+    """Step 4, and step 5's floor. Leaves the map before ζ in `work.priority`. Returns its sum and the status."""
+    whole, status = apply_factors(
+        hooks, row, work, path, n, local_saliency(work.saliency, path, n), whole_grid(path), whole
+    )
+    if whole == 0:
+        whole = raise_to(work, 1.0)
+    if p.zeta_floor:
+        whole = raise_to(work, whole * p.zeta_floor / path.cells**2)
+    return whole, status
+
+
+@compiled
+def _copy_maps(work: Workspace, p: Settings, whole: float, layers: Singles) -> None:
+    cells = layers.shape[1]
+    for i in range(cells):
+        for j in range(cells):
+            layers[0, i, j] = with_noise(work.priority[i, j] / whole, p.zeta, cells**2)
+            if len(layers) > 1:
+                layers[1, i, j], layers[2, i, j] = work.attention[i, j] / UNIT, work.tagging[i, j] / UNIT
+
+
+@compiled
+def _draw_fixation(work: Workspace, path: Path, p: Settings, hooks: Hooks, row: int, n: int, noise: Floats) -> int:
+    """Place fixation n from three uniform numbers, and time it from a draw of the timer's family."""
+    i, j = draw_cell(work, p.zeta, path.cells, noise[0])
+    path.x[n], path.y[n] = (j + noise[1]) / path.cells * path.width, (i + noise[2]) / path.cells * path.height
+    if hooks.timed:
+        timer = len(hooks.addresses) - 1
+        if math.isnan(
+            run_hook(hooks, timer, row, work, path, n, local_saliency(work.saliency, path, n), whole_grid(path))
+        ):
+            return timer
+        path.duration[n] = max(work.timing[0] * math.exp(work.timing[1] * noise[3]), _SHORTEST_DURATION)
+    return ALL_WELL
+
+
+@entry_point
+def walk(
+    work: Workspace,
+    trials: Trials,
+    settings: np.ndarray,
+    hooks: Hooks,
+    pairs: Ints,
+    probability: Floats,
+    maps: Singles,
+    noise: Floats,
+) -> int:
+    """Run each (row, trial, offset) of `pairs`. Outputs that are not wanted have length zero.
+
+    For a trial's fixation n, `probability[offset + n]` gets its cell's probability, and `maps[offset + n]` the maps
+    at its end. With `noise`, every fixation but the first is drawn.
+    """
+    loaded = -1
+    for pair in range(len(pairs)):
+        row, trial, offset = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2]
+        p, path = settings[row], path_of(trials, trial)
+        if trials.map_index[trial] != loaded:
+            loaded = trials.map_index[trial]
+            load_saliency(work, trials.saliency[loaded])
+
+        count, pending = len(path.x), begin(work, path, p) if p.dynamic else Pending(0.0, 1.0)
+        for n in range(count if len(maps) else count - 1):
+            is_wanted = len(maps) > 0 or trials.wanted[trials.bounds[trial] + n + 1]
+            if p.dynamic:
+                choice = advance(work, path, p, n, pending, n + 1 == count or path.follows[n + 1])
+                whole = (
+                    combine(work, sharpen(work, p, choice, path.cells, math.nan), place_cross(work.lines, path, p, n))
+                    if is_wanted
+                    else 0.0
+                )
+                pending = commit(choice)
+            else:
+                whole = start_from_saliency(work)
+            if is_wanted:
+                whole, status = finish_map(work, path, p, hooks, row, n, whole)
+                if status == ALL_WELL and len(noise):
+                    status = _draw_fixation(work, path, p, hooks, row, n + 1, noise[offset + n + 1])
+                if status != ALL_WELL:
+                    return status
+                if len(maps):
+                    _copy_maps(work, p, whole, maps[offset + n])
+                if len(probability):
+                    i, j = (
+                        cell_of(path.y[n + 1], path.height, path.cells),
+                        cell_of(path.x[n + 1], path.width, path.cells),
+                    )
+                    probability[offset + n + 1] = with_noise(work.priority[i, j] / whole, p.zeta, path.cells**2)
+    return ALL_WELL
+
+
+@entry_point
+def time_fixations(work: Workspace, trials: Trials, hooks: Hooks, fixations: Ints, timing: Floats) -> None:
+    """Fill `timing[(scale, spread), row, k]` for each (trial, n) of `fixations`, with NaN where the timer fails."""
+    for k in range(len(fixations)):
+        trial, n = fixations[k, 0], fixations[k, 1]
+        path = path_of(trials, trial)
+        saliency = local_saliency(trials.saliency[trials.map_index[trial]], path, n)
+        for row in range(timing.shape[1]):
+            failed = math.isnan(
+                run_hook(hooks, len(hooks.addresses) - 1, row, work, path, n, saliency, whole_grid(path))
+            )
+            timing[0, row, k], timing[1, row, k] = (math.nan, math.nan) if failed else (work.timing[0], work.timing[1])

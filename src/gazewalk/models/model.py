@@ -1,0 +1,135 @@
+"""What users do with a model: score, predict and simulate."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from gazewalk.arrays import Floats, Singles
+from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.density.base import Densities
+from gazewalk.density.supplied import densities_from_arrays
+from gazewalk.errors import InputError
+from gazewalk.models import batches, scoring, simulation
+from gazewalk.models.definition import Definition
+from gazewalk.models.parameters import Values, completed, require_known
+
+SCORED_DRAWS = 200
+_MOST_MAP_BYTES = 2 << 30
+
+
+class Fitted(Protocol):
+    """A posterior, as a model sees it."""
+
+    @property
+    def draws(self) -> pd.DataFrame: ...
+
+    @property
+    def learned(self) -> Mapping[str, Floats]: ...
+
+
+Maps = Densities | Mapping[Any, ArrayLike]
+Parameters: TypeAlias = Mapping[str, ArrayLike] | pd.DataFrame | Fitted | None
+
+
+def as_densities(maps: Maps) -> Densities:
+    return maps if isinstance(maps, Densities) else densities_from_arrays(maps)
+
+
+class Model(Definition):
+    """A scanpath model. Baselines and SceneWalk alike are one of these.
+
+    `maps` are densities, or a dict from image to array. `parameters` are values by name, with defaults for the
+    rest, or a posterior. `jobs` is the number of threads, and defaults to all cores.
+    """
+
+    def score(
+        self, data: Scanpaths, maps: Maps, parameters: Parameters = None, *, jobs: int | None = None
+    ) -> pd.DataFrame:
+        """log₂ of each fixation's cell probability and duration density, and NaN where it is not scored.
+
+        With a posterior, a trial's bits add up to log₂ of its mean likelihood over 200 of the draws.
+        """
+        model, maps, values = self._resolved(data, maps, parameters)
+        return scoring.score(model, data, maps, _thinned(values), jobs)
+
+    def predict(
+        self, data: Scanpaths, maps: Maps, parameters: Parameters = None, *, jobs: int | None = None
+    ) -> Singles:
+        """For each fixation, the probability of each cell being fixated next, as [fixation, y, x].
+
+        With a posterior, this is the mean map over 200 of the draws.
+        """
+        model, maps, values = self._resolved(data, maps, parameters)
+        return model._maps(data, maps, _thinned(values), 1, jobs)[:, 0]
+
+    def states(self, data: Scanpaths, maps: Maps, parameters: Parameters = None) -> dict[str, Singles]:
+        """The target, attention and tagging maps at the moments when targets are chosen, each as [fixation, y, x]."""
+        if not self.dynamics:
+            raise InputError(f"The model {self.name} has no attention or tagging. Use predict for its target maps.")
+        model, maps, values = self._resolved(data, maps, parameters)
+        layers = model._maps(data, maps, _thinned(values), 3, None)
+        return {name: layers[:, k] for k, name in enumerate(("target", "attention", "tagging"))}
+
+    def simulate(
+        self,
+        data: Scanpaths,
+        maps: Maps,
+        parameters: Parameters = None,
+        *,
+        seed: int | np.random.Generator,
+        repeats: int = 1,
+        jobs: int | None = None,
+    ) -> Scanpaths:
+        """Scanpaths with the start, first duration and length of the observed ones.
+
+        With a posterior, each trial takes a draw of its own.
+        """
+        model, maps, values = self._resolved(data, maps, parameters)
+        rng, template = np.random.default_rng(seed), simulation.repeated(data, repeats)
+        rows = rng.integers(batches.row_count(values), size=len(template.trials))
+        return simulation.simulate(
+            model, template, maps, {name: column[rows] for name, column in values.items()}, rng, jobs
+        )
+
+    def values(self, given: Mapping[str, ArrayLike] | pd.DataFrame) -> Values:
+        """All parameters' values, checked."""
+        named = {name: given[name] for name in given.keys()}  # noqa: SIM118 (a Series iterates over its values)
+        require_known(named, self.parameters, self.name)
+        checked = {name: self.parameters[name].checked(name, value).ravel() for name, value in named.items()}
+        if len({len(column) for column in checked.values()} - {1}) > 1:
+            raise InputError("Each parameter takes one value, or as many as the others.")
+        return completed(self.parameters, checked)
+
+    def _resolved(self, data: Scanpaths, maps: Maps, parameters: Parameters) -> tuple[Self, Densities, Values]:
+        if not len(data):
+            raise InputError("There are no trials.")
+        model, maps = self, as_densities(maps)
+        given: Any = {} if parameters is None else parameters
+        if hasattr(given, "learned"):
+            model, given = self.with_learned(given.learned), given.draws
+        return model.completed_on(data, maps), maps, self.values(given)
+
+    def _maps(self, data: Scanpaths, maps: Densities, values: Values, layers: int, jobs: int | None) -> Singles:
+        shape = len(data), layers, maps.cells, maps.cells
+        if 4 * np.prod(shape) > _MOST_MAP_BYTES:
+            raise InputError(
+                f"Maps for {len(data):,} fixations would take over 2 GB. Choose some trials with data.select."
+            )
+        trials, rows = batches.kernel_trials(self, data, maps), batches.row_count(values)
+        pairs = batches.all_pairs(1, trials)
+        mean, one = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+        for row in range(rows):
+            batches.run(self, {name: column[[row]] for name, column in values.items()}, trials, pairs, jobs, maps=one)
+            if rows == 1:
+                return one
+            mean += one / rows
+        return mean
+
+
+def _thinned(values: Values) -> Values:
+    rows = batches.row_count(values)
+    kept = np.linspace(0, rows, min(rows, SCORED_DRAWS), endpoint=False).astype(np.int64)
+    return {name: column[kept] for name, column in values.items()}

@@ -1,0 +1,45 @@
+"""Each fixation's score in bits, at one set of parameter values or over a posterior."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gazewalk.arrays import Floats, Ints
+from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.density.base import Densities
+from gazewalk.models import batches
+from gazewalk.models.definition import Definition
+from gazewalk.models.likelihood import Likelihood
+from gazewalk.models.parameters import Values
+
+_MOST_VALUES_AT_ONCE = 4_000_000
+
+
+def _averaged_over_rows(log_likelihood: Floats, trial: Ints) -> Floats:
+    """Each fixation's term, given those before it, so that a trial's terms sum to the log of its mean likelihood."""
+    if len(log_likelihood) == 1 or not len(trial):
+        return log_likelihood[0]
+    parts = np.split(log_likelihood, np.flatnonzero(np.diff(trial)) + 1, axis=1)
+    running = (special.logsumexp(part.cumsum(axis=1), axis=0) for part in parts)
+    return np.concatenate([np.diff(each, prepend=np.log(len(log_likelihood))) for each in running])
+
+
+def _bits(model: Definition, data: Scanpaths, maps: Densities, values: Values, jobs: int | None) -> Floats:
+    likelihood = Likelihood.of(model, data, maps, jobs)
+    nats = np.full((len(data), 2), np.nan)
+    nats[data.position_scored, 0] = _averaged_over_rows(likelihood.spatial(values), data.trial_of[data.position_scored])
+    if model.timer:
+        temporal = likelihood.temporal(values)
+        if np.isnan(temporal).any():
+            raise batches.failure(model.timer.mechanism, is_timer=True)
+        nats[data.duration_scored, 1] = _averaged_over_rows(temporal, data.trial_of[data.duration_scored])
+    return nats / np.log(2)
+
+
+def score(model: Definition, data: Scanpaths, maps: Densities, values: Values, jobs: int | None) -> pd.DataFrame:
+    fitting_in_memory = max(_MOST_VALUES_AT_ONCE // (batches.row_count(values) * int(data.counts.max())), 1)
+    chunks = data.chunks(min(batches.trials_per_chunk(maps), fitting_in_memory))
+    bits = np.concatenate([_bits(model, chunk, maps, values, jobs) for chunk in chunks])
+    return data.labelled(
+        pd.DataFrame({"index": data.fixations["index"], "spatial_bits": bits[:, 0], "temporal_bits": bits[:, 1]})
+    )
