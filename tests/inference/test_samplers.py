@@ -1,0 +1,148 @@
+"""One statistical harness for every sampler, and broken ones to show that it can fail."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from gazewalk.inference import diagnostics, dream
+from gazewalk.inference.dream import dream_sampler
+from gazewalk.inference.importance import importance_sampler
+from gazewalk.inference.optimise import maximise
+from gazewalk.inference.samplers import default_sampler
+from gazewalk.inference.target import Target
+
+SKEW = stats.skewnorm(8, -0.5, 0.6)
+PEAKS = [(0.7, stats.norm(-1, 0.12)), (0.3, stats.norm(1.2, 0.2))]
+
+
+def skewed(points):
+    """A skewed first coordinate, and two more that bend around it."""
+    return (
+        SKEW.logpdf(points[..., 0])
+        + stats.norm.logpdf(points[..., 1], points[..., 0] ** 2, 0.1)
+        + stats.norm.logpdf(points[..., 2], points[..., 1], 0.3)
+    )
+
+
+def skewed_ranks(points):
+    return (
+        SKEW.cdf(points[:, 0]),
+        stats.norm.cdf(points[:, 1], points[:, 0] ** 2, 0.1),
+        stats.norm.cdf(points[:, 2], points[:, 1], 0.3),
+    )
+
+
+def two_peaked(points):
+    first = special.logsumexp([np.log(share) + peak.logpdf(points[..., 0]) for share, peak in PEAKS], axis=0)
+    return first + stats.norm.logpdf(points[..., 1], 0.5 * points[..., 0], 0.2)
+
+
+def two_peaked_ranks(points):
+    return sum(share * peak.cdf(points[:, 0]) for share, peak in PEAKS), stats.norm.cdf(
+        points[:, 1], 0.5 * points[:, 0], 0.2
+    )
+
+
+CASES = {
+    "skewed": (Target(3, skewed), skewed_ranks),
+    "two peaks": (Target(2, two_peaked), two_peaked_ranks),
+    "cheap last": (Target(3, skewed, cheap_last=True), skewed_ranks),
+    "tilted guide": (
+        Target(2, two_peaked, guides=(lambda points: two_peaked(points) + points[:, 0],)),
+        two_peaked_ranks,
+    ),
+    "misleading guide": (
+        Target(3, skewed, guides=(lambda points: skewed(points) + 4 * np.sin(40 * points[:, 2]),)),
+        skewed_ranks,
+    ),
+}
+
+
+def passes(sampler, case, seeds=3):
+    """Converged runs whose pooled draws have uniform ranks, within the Kolmogorov 99.9% bound for their claimed ESS."""
+    target, ranks = CASES[case]
+    samples = [sampler(target, np.random.default_rng(seed), 200_000) for seed in range(seeds)]
+    points = np.concatenate([sample.draws.reshape(-1, target.dimension) for sample in samples])
+    distance = max(stats.kstest(each, "uniform").statistic for each in ranks(points))
+    claimed = sum(sample.diagnostics.ess.min() for sample in samples)
+    return all(sample.diagnostics.converged for sample in samples) and distance < 1.95 / np.sqrt(claimed)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_importance_sampler(case):
+    assert passes(importance_sampler, case, seeds=10)
+
+
+@pytest.mark.parametrize("case", ["skewed", "two peaks"])
+def test_dream(case):
+    assert passes(dream_sampler, case, seeds=2)
+
+
+def test_snooker_moves_alone_keep_the_target_and_need_their_correction(monkeypatch):
+    monkeypatch.setattr(dream, "_SNOOKER_SHARE", 1.0)
+    monkeypatch.setitem(
+        CASES,
+        "round",
+        (
+            Target(4, lambda points: -2 * (points**2).sum(axis=1)),
+            lambda points: [stats.chi2.cdf(4 * (points**2).sum(axis=1), 4)],
+        ),
+    )
+    assert passes(dream_sampler, "round")
+    snooker = dream._snooker
+    monkeypatch.setattr(dream, "_snooker", lambda *arguments: (snooker(*arguments)[0], 0))
+    assert not passes(dream_sampler, "round", seeds=1)
+
+
+@pytest.mark.parametrize("case", ["skewed", "two peaks"])
+def test_a_sampler_that_takes_bits_for_nats_fails(case):
+    def broken(target, rng, budget):
+        return importance_sampler(
+            replace(target, log_density=lambda points: target.log_density(points) / np.log(2)), rng, budget
+        )
+
+    assert not passes(broken, case, seeds=10)
+
+
+def test_a_sampler_that_trusts_its_guide_fails():
+    assert not passes(
+        lambda target, rng, budget: importance_sampler(replace(target, log_density=target.guides[0]), rng, budget),
+        "tilted guide",
+    )
+
+
+@pytest.mark.parametrize("case", ["two peaks", "cheap last", "tilted guide"])
+def test_the_evidence_of_a_normalised_density_is_one(case):
+    assert importance_sampler(CASES[case][0], np.random.default_rng(0), 20_000).log_evidence == pytest.approx(
+        0, abs=0.1
+    )
+
+
+def test_past_its_budget_the_default_falls_back_and_then_gives_up():
+    target = Target(2, lambda points: -2 * (points**2).sum(axis=1))
+    fallen_back = default_sampler(target, np.random.default_rng(0), 6000)
+    assert fallen_back.method == "dream"
+    assert 5000 < fallen_back.evaluations <= 6000
+    assert not default_sampler(target, np.random.default_rng(0), 600).diagnostics.converged
+
+
+def test_each_diagnostic_can_fail():
+    rng = np.random.default_rng(0)
+    good = rng.normal(size=(4, 500, 1))
+    assert diagnostics.of_weights(rng.normal(0, 0.3, 2000), good).converged
+    assert diagnostics.of_chains(good + np.array([0, 0, 0, 0.5])[:, None, None]).r_hat[0] > 1.01
+    assert diagnostics.of_chains(np.repeat(good[:, :50], 10, axis=1)).ess[0] < 400
+    assert not diagnostics.of_chains(np.ones((4, 500, 1))).converged
+    assert diagnostics.of_weights(rng.normal(0, 2, 2000), good).ess[0] < 400
+    for shape in (0.2, 0.9):
+        assert diagnostics.pareto_k(np.log(stats.genpareto.rvs(shape, size=20_000, random_state=rng))) == pytest.approx(
+            shape, abs=0.15
+        )
+
+
+def test_the_optimiser_finds_the_higher_peak():
+    peak = maximise(CASES["tilted guide"][0], np.random.default_rng(0))
+    assert peak.converged
+    np.testing.assert_allclose(peak.point, [-1, -0.5], atol=1e-3)
