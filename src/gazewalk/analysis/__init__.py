@@ -1,0 +1,1 @@
+"""Scanpath statistics, model comparison and mixed models. Tables in, tables out."""

@@ -1,0 +1,1 @@
+"""A table and an `Axes` in, a figure out."""

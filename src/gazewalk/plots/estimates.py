@@ -1,0 +1,51 @@
+"""Estimates with their intervals."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from gazewalk.plots.style import PALETTE, colours
+
+
+def plot_intervals(
+    table: pd.DataFrame,
+    ax: Axes,
+    label: str,
+    value: str = "mean",
+    hue: str | None = None,
+    filled: str | None = None,
+    palette: dict[str, str] | None = None,
+) -> None:
+    """A row for each `label` and a colour for each `hue`: `value` from `low` to `high`. `filled` names a flag."""
+    rows, labels = pd.factorize(table[label])
+    groups = table.groupby(hue, sort=False).indices if hue else {"": np.arange(len(table))}
+    colour_of = (palette or colours(groups)) if hue else {"": PALETTE[0]}
+    for k, (name, members) in enumerate(groups.items()):
+        some, colour = table.iloc[members], colour_of[name]
+        y = rows[members] + 0.7 * (k + 0.5 - len(groups) / 2) / len(groups)
+        ax.hlines(y, some["low"], some["high"], colour, linewidth=1.4, gid=name or None)
+        ax.scatter(
+            some[value],
+            y,
+            22,
+            np.where(some[filled] if filled else [True] * len(some), colour, "white"),
+            edgecolors=colour,
+            zorder=3,
+        )
+    ax.axvline(0, color="0.5", linewidth=0.8)
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.locator_params("x", nbins=5)
+
+
+def plot_gains(means: pd.DataFrame, observers: pd.DataFrame, ax: Axes) -> None:
+    """Mean gains by model and density, with a tick for each observer's."""
+    several = means["density"].nunique() > 1
+    means, observers = (
+        each.assign(label=each["model"] + (" (" + each["density"] + ")" if several else ""))
+        for each in (means, observers)
+    )
+    rows = pd.Index(means["label"]).get_indexer(observers["label"])
+    ax.scatter(observers["mean"], rows + 0.22, 30, "0.45", marker="|", linewidths=0.7, gid="one observer")
+    plot_intervals(means, ax, "label")
+    ax.set_xlabel("held-out gain (bit a fixation)")
