@@ -1,0 +1,3 @@
+from gazewalk.cli import main
+
+main()

@@ -1,0 +1,85 @@
+"""Commands that fit models."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gazewalk.cli.app import Jobs, Out, Scheduler, Settings, StudyFile, app, parameter_values
+from gazewalk.cli.console import progress_bar, say, show_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gazewalk.study.results import Results
+
+
+def _finish(results: "Results", out: Path, recovery: "pd.DataFrame | None" = None) -> None:
+    from gazewalk.study.report.contents import headlines
+
+    if recovery is not None:
+        show_table(recovery)
+    for line in headlines(results):
+        say(line.text, warning=line.warning)
+    say(f"The report is {out / 'report.html'}")
+    if results.failures:
+        raise typer.Exit(1)
+
+
+@app.command()
+def demo(
+    paper: Annotated[bool, typer.Option("--paper", help="The paper's whole design, with 256 fits.")] = False,
+    out: Out = Path("gazewalk-demo"),
+    jobs: Jobs = None,
+) -> None:
+    """Simulate a study, fit it, and show the true parameters beside the recovered ones."""
+    from gazewalk.study.demo import PAPER, SMALL, run_demo
+
+    with progress_bar() as progress:
+        results, recovery = run_demo(out, PAPER if paper else SMALL, jobs=jobs, progress=progress)
+    _finish(results, out, recovery)
+
+
+@app.command()
+def run(study_file: StudyFile, out: Out = Path("results"), jobs: Jobs = None, scheduler: Scheduler = None) -> None:
+    """Fit the models, score them on held-out trials and write the report. It goes on from any stored fits."""
+    from gazewalk.study.running import run_study
+    from gazewalk.study.study import load_study
+
+    study = load_study(study_file)
+    with progress_bar() as progress:
+        results = run_study(study, out, jobs=jobs, scheduler=scheduler, progress=progress)
+    _finish(results, out)
+
+
+@app.command()
+def recover(
+    study_file: StudyFile,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The default is the study's last with free parameters.")
+    ] = None,
+    settings: Settings = None,
+    from_prior: Annotated[bool, typer.Option("--from-prior", help="Draw each fit's truth from the prior.")] = False,
+    repeats: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Simulations of the whole design.")] = 1,
+    out: Out = Path("recovery"),
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Simulate the study's design from known parameters, and see how well fits recover them."""
+    from gazewalk.study import recovery
+    from gazewalk.study.study import load_study
+
+    study, values = load_study(study_file), parameter_values(settings)
+    with progress_bar() as progress:
+        results, summary = recovery.recover(
+            study,
+            out,
+            model=model,
+            values=values,
+            from_prior=from_prior,
+            repeats=repeats,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    _finish(results, out, summary)

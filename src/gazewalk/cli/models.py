@@ -1,0 +1,45 @@
+"""Commands that use a model without fitting it."""
+
+from typing import Annotated
+
+import typer
+
+from gazewalk.cli.app import DensityName, Jobs, ModelName, Settings, StudyFile, app, parameter_values
+from gazewalk.cli.console import write_csv
+
+
+@app.command()
+def score(
+    study_file: StudyFile, model: ModelName, settings: Settings = None, density: DensityName = None, jobs: Jobs = None
+) -> None:
+    """Print each fixation's score in bits, as CSV."""
+    from gazewalk.study.study import load_study
+
+    study = load_study(study_file)
+    write_csv(
+        study.prepared(study.model(model), density).score(
+            study.data, study.densities(density), parameter_values(settings), jobs=jobs
+        )
+    )
+
+
+@app.command()
+def simulate(
+    study_file: StudyFile,
+    model: ModelName,
+    settings: Settings = None,
+    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="The default is the study's.")] = None,
+    repeats: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Simulations of each trial.")] = 1,
+    density: DensityName = None,
+    jobs: Jobs = None,
+) -> None:
+    """Print scanpaths that mirror the study's trials, as CSV."""
+    from gazewalk.study.study import load_study
+
+    study = load_study(study_file)
+    prepared, seed = study.prepared(study.model(model), density), study.settings.fit.seed if seed is None else seed
+    write_csv(
+        prepared.simulate(
+            study.data, study.densities(density), parameter_values(settings), seed=seed, repeats=repeats, jobs=jobs
+        ).export()
+    )

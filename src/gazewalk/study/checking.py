@@ -1,0 +1,36 @@
+"""What `gazewalk check` does: everything that a run would refuse, and a picture to catch the rest."""
+
+from pathlib import Path
+
+from PIL import Image
+
+from gazewalk.errors import InputError
+from gazewalk.plots.style import styled
+from gazewalk.study import design
+from gazewalk.study.plan import plan
+from gazewalk.study.report.data import examples
+from gazewalk.study.report.page import PNG_AUTHOR, figure_bytes
+from gazewalk.study.study import Study
+
+
+def count_fits(study: Study) -> int:
+    """The number of fits that a run would make. Raises for whatever would stop it."""
+    design.check(study)
+    return sum(bool(cell.model.priors) for cell in plan(study))
+
+
+def _is_our_picture(path: Path) -> bool:
+    try:
+        with Image.open(path) as picture:
+            return picture.info.get("Author") == PNG_AUTHOR
+    except OSError:
+        return False
+
+
+def draw_picture(study: Study, path: Path) -> None:
+    if path.exists() and not _is_our_picture(path):
+        raise InputError(
+            f"{path} exists, and gazewalk never overwrites your files. Move it, or choose another --picture."
+        )
+    with styled():
+        path.write_bytes(figure_bytes(examples(study, study.density_names[0]).draw(), "png"))

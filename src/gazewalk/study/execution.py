@@ -1,0 +1,59 @@
+"""Making a plan's fits, and reusing those that are stored."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+
+from gazewalk.errors import InputError
+from gazewalk.study.folder import ResultsFolder
+from gazewalk.study.plan import Cell
+from gazewalk.study.posterior import NewerFormatError, Posterior, load_posterior
+from gazewalk.study.results import Results
+from gazewalk.study.study import Study
+from gazewalk.study.workers import run_fits
+
+Progress = Callable[[str, int, int | None], None]  # a stage, and how much of how much is done
+
+
+def no_progress(stage: str, done: int, total: int | None) -> None:
+    pass
+
+
+def _stored(folder: ResultsFolder, cell: Cell) -> Posterior | None:
+    path = folder.stored_fit(cell.file_name)
+    try:
+        return load_posterior(path) if path else None
+    except NewerFormatError:
+        raise
+    except InputError:
+        folder.set_aside(cell.file_name, ".damaged")
+        return None
+
+
+def fit_cells(
+    study: Study,
+    cells: Sequence[Cell],
+    folder: ResultsFolder | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
+) -> Results:
+    """Fit every cell that has free parameters. With a folder, fits that it holds are reused and new ones stored."""
+    wanted = [cell for cell in cells if cell.model.priors]
+    posteriors = {cell: found for cell in wanted if folder and (found := _stored(folder, cell))}
+    left, failures = [cell for cell in wanted if cell not in posteriors], {}
+    stage = f"Fitting ({len(posteriors)} stored)" if posteriors else "Fitting"
+    progress(stage, 0, len(left))
+    with closing(run_fits([cell.fit for cell in left], jobs, scheduler)) as outcomes:
+        for done, (position, outcome) in enumerate(outcomes, 1):
+            cell = left[position]
+            if isinstance(outcome, Exception):
+                failures[cell] = (
+                    str(outcome) if isinstance(outcome, InputError) else f"{type(outcome).__name__}: {outcome}"
+                )
+            else:
+                posteriors[cell] = outcome.with_labels(cell.labels)
+                if folder:
+                    folder.store_fit(cell.file_name, posteriors[cell].to_netcdf())
+            progress(stage, done, len(left))
+    return Results(study, cells, posteriors, {cell: failures[cell] for cell in left if cell in failures}, jobs)

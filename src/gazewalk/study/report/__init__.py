@@ -1,0 +1,1 @@
+"""The report: each module makes one section from a study's results, and `page` renders them."""
