@@ -6,8 +6,8 @@ from PIL import Image
 
 from gazewalk.errors import InputError
 from gazewalk.plots.style import styled
-from gazewalk.study import design
 from gazewalk.study.plan import plan
+from gazewalk.study.report import contents
 from gazewalk.study.report.data import examples
 from gazewalk.study.report.page import PNG_AUTHOR, figure_bytes
 from gazewalk.study.study import Study
@@ -15,7 +15,7 @@ from gazewalk.study.study import Study
 
 def count_fits(study: Study) -> int:
     """The number of fits that a run would make. Raises for whatever would stop it."""
-    design.check(study)
+    contents.check(study)
     return sum(bool(cell.model.priors) for cell in plan(study))
 
 

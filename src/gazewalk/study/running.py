@@ -5,13 +5,12 @@ from os import PathLike
 from pathlib import Path
 
 from gazewalk.data.delimited import to_csv
-from gazewalk.study import design
 from gazewalk.study.execution import Progress, fit_cells, no_progress
 from gazewalk.study.fitting import serial_linear_algebra
 from gazewalk.study.folder import ResultsFolder
 from gazewalk.study.plan import plan
+from gazewalk.study.report import contents
 from gazewalk.study.report.blocks import Section
-from gazewalk.study.report.contents import study_sections
 from gazewalk.study.report.page import render
 from gazewalk.study.results import Results
 from gazewalk.study.study import Study
@@ -26,13 +25,13 @@ def run_study(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
-    sections: Callable[[Results], list[Section]] = study_sections,
+    sections: Callable[[Results], list[Section]] = contents.study_sections,
 ) -> Results:
     """Fit, score, analyse and report a study in the folder `out`, going on from any fits that are stored there."""
     with serial_linear_algebra():
         progress("Checking the study", 0, None)
         cells = plan(study)
-        design.check(study)
+        contents.check(study)
         with ResultsFolder(Path(out)) as folder:
             folder.require_free(MAIN_FILES)
             results = fit_cells(study, cells, folder, jobs=jobs, scheduler=scheduler, progress=progress)

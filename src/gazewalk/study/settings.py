@@ -14,6 +14,8 @@ from gazewalk.models.parameters import Prior
 from gazewalk.settings import Count, Number, Section
 from gazewalk.study.densities import DensitySettings
 from gazewalk.study.fitting import Method
+from gazewalk.study.search_settings import SearchSettings
+from gazewalk.study.statistics_settings import StatisticsSettings
 
 
 class DataSettings(TableSettings):
@@ -68,6 +70,8 @@ class StudySettings(Section):
     fit: FitSettings = FitSettings()
     contrasts: dict[str, dict[str, dict[str, Number]]] = Field(default_factory=dict)
     analysis: AnalysisSettings = AnalysisSettings()
+    statistics: StatisticsSettings = StatisticsSettings()
+    search: SearchSettings | None = None
 
 
 def read_settings(path: Path) -> StudySettings:

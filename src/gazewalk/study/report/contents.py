@@ -1,10 +1,26 @@
 """Which sections a study's report has."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
 from gazewalk.analysis.comparison import mean_gains
+from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.errors import listing
-from gazewalk.study.report import comparison, coupling, data, effects, methods, parameters, predictive
+from gazewalk.study import design
+from gazewalk.study.report import (
+    comparison,
+    coupling,
+    data,
+    effects,
+    methods,
+    parameters,
+    predictive,
+    search,
+    statistics,
+)
 from gazewalk.study.report.blocks import Section, Text
 from gazewalk.study.results import Results
+from gazewalk.study.study import Study
 
 
 def headlines(results: Results) -> list[Text]:
@@ -38,6 +54,20 @@ def summary_section(results: Results) -> Section:
     return Section("Summary", headlines(results))
 
 
+def check(study: Study) -> None:
+    """Raise now for whatever would stop the report after the fits."""
+    for module in (design, statistics, search):
+        module.check(study)
+
+
+def descriptive_sections(
+    study: Study, sources: Mapping[str, Scanpaths], unconverged: Sequence[str] = ()
+) -> list[Section]:
+    """The statistics that the study file asks for, with any simulations drawn over the data."""
+    asked = [*statistics.sections(study, sources), *search.sections(study, sources)]
+    return [replace(section, unconverged=unconverged) for section in asked]
+
+
 def study_sections(results: Results) -> list[Section]:
     # A later model's simulation replaces an earlier one's, so the pictures show the last.
     simulated = {density: {f"simulated by {model}": paths} for (model, density), paths in results.simulations.items()}
@@ -48,6 +78,7 @@ def study_sections(results: Results) -> list[Section]:
         parameters.convergence_section(results),
         comparison.section(results),
         predictive.section(results),
+        *descriptive_sections(results.study, results.sources(), results.unconverged_names),
         effects.section(results),
         coupling.section(results.study, results.jobs),
         methods.section(results),

@@ -1,0 +1,1 @@
+"""Search targets, and the stimuli that hold them."""
