@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gazewalk.cli.app import DensityName, Jobs, ModelName, Settings, StudyFile, app, parameter_values
-from gazewalk.cli.console import write_csv
+from gazewalk.cli.console import say, show_table, write_csv
 
 
 @app.command()
@@ -43,3 +43,16 @@ def simulate(
             study.data, study.densities(density), parameter_values(settings), seed=seed, repeats=repeats, jobs=jobs
         ).export()
     )
+
+
+@app.command()
+def models(name: Annotated[str | None, typer.Argument(help="Show all of this model's parameters.")] = None) -> None:
+    """List the named models, with their parameters and sources."""
+    from gazewalk.models import catalogue
+
+    for model in [catalogue.model(name)] if name else catalogue.MODELS.values():
+        say(f"{model.name}: {model.summary}" + (f" ({model.source})" if model.source else ""))
+        if name and model.parameters:
+            show_table(model.parameter_table().dropna(axis="columns", how="all"))
+        elif model.priors:
+            say(f"    free: {', '.join(f'{key} = {model.parameters[key].default:.4g}' for key in model.priors)}")

@@ -26,6 +26,7 @@ class Scanpaths:
     went_on: Bools  # for each trial, whether it recorded anything after the last fixation here
     uncut: "Scanpaths | None" = None  # the same trials before `first`
     dropped: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=DROPPED_COLUMNS))
+    first_scored: int = 2  # counting a trial's fixations from 1
 
     def __len__(self) -> int:
         return len(self.fixations)
@@ -74,13 +75,28 @@ class Scanpaths:
 
     @cached_property
     def position_scored(self) -> Bools:
-        return self.follows & self.on_image
+        return self.follows & self.on_image & (self.position_in_trial + 1 >= self.first_scored)
 
     @cached_property
     def duration_scored(self) -> Bools:
         scored = self.position_scored.copy()
         scored[self.bounds[1:] - 1] &= self.went_on
         return scored
+
+    @cached_property
+    def pretrial(self) -> Floats:
+        """Each trial's seconds from image onset until the eyes might move. The column `pretrial` holds them in ms."""
+        if "pretrial" in self.fixations:
+            raise InputError("The column pretrial changes within a trial. Give each trial one value.")
+        if "pretrial" not in self.trials:
+            return np.zeros(len(self.trials))
+        milliseconds = pd.to_numeric(self.trials["pretrial"], errors="coerce")
+        for trial in np.flatnonzero(~milliseconds.between(0, 1e6)):
+            raise InputError(
+                f"pretrial is '{self.trials['pretrial'].iloc[trial]}' for "
+                f"{self.describe(trial)}. Give a time of 0 or more."
+            )
+        return milliseconds.to_numpy(np.float64) / 1000
 
     def cells(self, count: int) -> tuple[Ints, Ints]:
         """Each fixation's row and column on a grid, or the nearest."""
@@ -139,6 +155,7 @@ class Scanpaths:
             self.fixations.take(rows).reset_index(drop=True),
             self.went_on[chosen],
             None if self.uncut is None else self.uncut.take(chosen),
+            first_scored=self.first_scored,
         )
 
     def select(self, **levels: object) -> "Scanpaths":
@@ -185,6 +202,15 @@ class Scanpaths:
             uncut=self.recorded,
         )
 
+    def between(self, first: int, last: int) -> "Scanpaths":
+        """Score only each trial's fixations `first` to `last`. The earlier ones still drive the maps."""
+        if not 2 <= first <= last:
+            raise InputError(
+                f"Fixations {first} to {last} are no range to score. It starts "
+                "at 2 or later, and cannot end before that."
+            )
+        return replace(self.first(last), first_scored=first)
+
     @cached_property
     def fingerprint(self) -> str:
         """Changes with whatever a likelihood depends on."""
@@ -200,4 +226,5 @@ def concatenate(parts: Sequence[Scanpaths]) -> Scanpaths:
         np.concatenate([part.counts for part in parts]),
         pd.concat([part.fixations for part in parts], ignore_index=True),
         np.concatenate([part.went_on for part in parts]),
+        first_scored=parts[0].first_scored,
     )

@@ -36,6 +36,8 @@ def trials_per_chunk(maps: Densities) -> int:
 def kernel_trials(model: Definition, data: Scanpaths, maps: Densities) -> Trials:
     """Copies throughout: the kernel compiles once, for writable arrays, and a simulation writes into them."""
     x, y, duration = (data.column(name).copy() for name in ("x", "y", "duration"))
+    if model.counts_pretrial:
+        duration[data.bounds[:-1]] += data.pretrial
     flags = data.follows.copy(), data.position_scored.copy()
     return Trials(x, y, duration, *flags, data.bounds.copy(), data.size.copy(), *model.saliency_maps(maps).stack(data))
 
@@ -47,8 +49,9 @@ def row_count(values: Values) -> int:
 def kernel_settings(model: Definition, values: Values, rows: int) -> np.ndarray:
     settings = np.zeros(rows, SETTINGS)
     if model.dynamics:
-        for name in set(SETTINGS.names or ()) & set(values):
-            settings[name] = values[name]
+        known = {**values, **model.constants}
+        for name in set(SETTINGS.names or ()) & set(known):
+            settings[name] = known[name]
         settings["dynamic"] = 1
         settings["central_start"] = model.dynamics.start == "center"
         settings["divisive"] = model.dynamics.inhibition == "divisive"

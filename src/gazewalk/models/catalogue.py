@@ -1,11 +1,14 @@
 """The named models."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 from gazewalk.errors import InputError, choices
 from gazewalk.models.definition import Dynamics
 from gazewalk.models.model import Model
-from gazewalk.models.parameters import NON_NEGATIVE, POSITIVE, Domain, Parameter, prior
+from gazewalk.models.momentum import AMPLITUDE_AND_TURN, TURN
+from gazewalk.models.parameters import NON_NEGATIVE, POSITIVE, Domain, Parameter, Prior, prior
 from gazewalk.models.timers import TIMERS
 
 # Limits that keep the kernel's float32 arithmetic in range.
@@ -36,15 +39,134 @@ _SCENEWALK_PARAMETERS = {
     "center_y": Parameter(0, "offset of the central start downwards (°)"),
 }
 
-_SCENEWALK_2023 = Model("scenewalk2023", _SCENEWALK_PARAMETERS, Dynamics(), source="Schwetlick et al. 2023").with_timer(
-    TIMERS["paper"]
+_SCENEWALK_2023 = Model(
+    "scenewalk2023",
+    _SCENEWALK_PARAMETERS,
+    Dynamics(),
+    source="Schwetlick et al. 2023",
+    summary="attention and tagging, with shifts around saccades, return, a central start and a Gamma timer",
+).with_timer(TIMERS["paper"])
+
+
+def _derived(base: Model, name: str, source: str, summary: str, **settings: tuple[float, Prior | None]) -> Model:
+    """A model with other defaults and priors. A published default may lie outside a prior of ours."""
+    changed = {
+        key: replace(base.parameters[key], default=value, prior=prior, follows=None)
+        for key, (value, prior) in settings.items()
+    }
+    return replace(base, name=name, source=source, summary=summary, parameters={**base.parameters, **changed})
+
+
+_CLASSIC = _SCENEWALK_2023.variant(
+    fixed=dict.fromkeys(("tau_pre", "tau_post", "nu", "psi", "eta"), 0), start="zero", timing="none"
+)
+_PRIORS = _SCENEWALK_2023.priors
+
+_SCENEWALK_2015 = _derived(
+    _CLASSIC.variant(noise="floor"),
+    "scenewalk2015",
+    "Engbert et al. 2015",
+    "attention minus tagging, with a floor",
+    omega_a=(10, _PRIORS["omega_a"]),
+    omega_f=(0.01, prior(0.01, 2, 0, 20)),
+    sigma_a=(4.88, _PRIORS["sigma_a"]),
+    sigma_f=(2.2, _PRIORS["sigma_f"]),
+    gamma=(0.3, prior(0.3, 1, 0, 5)),
+    log10_zeta=(-1, prior(-1, 1, -5, 0)),
+    lambda_a=(1, None),
+    c_f=(1, None),
+)
+_SCENEWALK_2017 = _derived(
+    _CLASSIC,
+    "scenewalk2017",
+    "Schütt et al. 2017",
+    "attention minus tagging, each with its own rate, width and exponent",
+    omega_a=(2.4e30, prior(30, 40, 0, 200)),
+    omega_f=(1.97, prior(2, 4, 0, 50)),
+    sigma_a=(5.9, _PRIORS["sigma_a"]),
+    sigma_f=(4.5, _PRIORS["sigma_f"]),
+    gamma=(44.78, prior(1, 20, 0, 100)),
+    lambda_a=(0.8115, prior(1, 1, 0, 5)),
+    c_f=(0.3637, prior(0.3, 0.5, 0, 2)),
+    log10_zeta=(math.log10(0.0722), _PRIORS["log10_zeta"]),
+)
+_DIVISIVE = _derived(
+    _SCENEWALK_2017.variant(inhibition="divisive"),
+    "scenewalk2017_divisive",
+    "Schütt et al. 2017",
+    "attention divided by tagging",
+    omega_a=(10, _SCENEWALK_2017.priors["omega_a"]),
+    omega_f=(1, _SCENEWALK_2017.priors["omega_f"]),
+    sigma_a=(5, _PRIORS["sigma_a"]),
+    sigma_f=(4, _PRIORS["sigma_f"]),
+    gamma=(1, _PRIORS["gamma"]),
+    lambda_a=(0.8, _SCENEWALK_2017.priors["lambda_a"]),
+    c_f=(2, prior(2, 5, 0, 50)),
+    log10_zeta=(-1.5, _PRIORS["log10_zeta"]),
+)
+# The thesis fits the start map alone, and keeps the other parameters at their published values.
+_STARTMAP = _derived(
+    replace(
+        _SCENEWALK_2017.variant(
+            start="center", fixed={name: _SCENEWALK_2017.parameters[name].default for name in _SCENEWALK_2017.priors}
+        ),
+        counts_pretrial=True,
+    ),
+    "startmap",
+    "Rothkegel 2018",
+    "scenewalk2017 with attention starting at the centre",
+    sigma_cb_x=(3.5, prior(4, 4, 0, 30)),
+    sigma_cb_y=(2.3, prior(3, 4, 0, 30)),
+    omega_cb=(1.11, prior(1.5, 5, 0, 50)),
+)
+_SCENEWALK_2020 = _derived(
+    _SCENEWALK_2023.variant(timing="none"),
+    "scenewalk2020",
+    "Schwetlick et al. 2020",
+    "scenewalk2023 without timing, and with the oculomotor cross free",
+    chi=(0.06, prior(0.06, 0.2, 0, 1)),
+    psi=(10**-0.6, prior(0.25, 0.5, 0, 3)),
+)
+# SceneWalk with no memory and no inhibition.
+_APERTURE = Model(
+    "gaussian_aperture",
+    {"sigma_a": replace(_SCENEWALK_PARAMETERS["sigma_a"], default=4.88)},
+    Dynamics(start="zero"),
+    source="Rothkegel 2018",
+    summary="the saliency map under a Gaussian window at the fixation",
+    constants={"omega_a": 1e100, "lambda_a": 1}
+    | dict.fromkeys(("sigma_f", "sigma_post", "sigma_cb_x", "sigma_cb_y", "chi"), 1),
 )
 
 MODELS = {
     each.name: each
     for each in (
-        Model("uniform", saliency="uniform", source="every cell alike"),
-        Model("density", source="the saliency map alone"),
+        Model("uniform", saliency="uniform", summary="every cell alike"),
+        Model(
+            "center_bias", saliency="center_bias", summary="the density of the training fixations on all other images"
+        ),
+        Model("density", summary="the saliency map alone"),
+        _APERTURE,
+        Model(
+            "momentum",
+            saliency="uniform",
+            factors=(AMPLITUDE_AND_TURN,),
+            copies_first_saccade=True,
+            source="Rothkegel 2018",
+            summary="the training data's amplitudes and turning angles, whatever the image",
+        ),
+        _SCENEWALK_2015,
+        replace(
+            _SCENEWALK_2015,
+            name="scenewalk2015_momentum",
+            factors=(TURN,),
+            source="Rothkegel 2018",
+            summary="scenewalk2015 times the training data's density of turning angles",
+        ),
+        _SCENEWALK_2017,
+        _DIVISIVE,
+        _STARTMAP,
+        _SCENEWALK_2020,
         _SCENEWALK_2023,
     )
 }

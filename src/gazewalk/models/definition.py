@@ -7,6 +7,7 @@ from typing import Literal, Self
 from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities, uniform_densities
+from gazewalk.density.center_bias import center_bias
 from gazewalk.errors import InputError, choices
 from gazewalk.models.mechanisms import Mechanism, Timer
 from gazewalk.models.parameters import Parameter, Prior, require_known
@@ -30,11 +31,16 @@ class Definition:
     name: str
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     dynamics: Dynamics | None = None  # without, the target map starts from the saliency map itself
-    saliency: Literal["given", "uniform"] = "given"
+    saliency: Literal["given", "uniform", "center_bias"] = "given"
     factors: tuple[Mechanism, ...] = ()
     timer: Timer | None = None
     learned: Mapping[str, Floats] = field(default_factory=dict)
     source: str = ""
+    summary: str = ""
+    constants: Mapping[str, float] = field(default_factory=dict)  # kernel settings that are not its parameters
+    counts_pretrial: bool = False  # the first duration starts at image onset, before the eyes may move
+    copies_first_saccade: bool = False  # in simulations
+    learned_maps: Densities | None = None
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: free parameters {', '.join(self.priors) or 'none'}>"
@@ -60,14 +66,16 @@ class Definition:
 
     def saliency_maps(self, maps: Densities) -> Densities:
         """The maps that this model looks at."""
-        return uniform_densities(maps.cells) if self.saliency == "uniform" else maps
+        return uniform_densities(maps.cells) if self.saliency == "uniform" else self.learned_maps or maps
 
     def prepare(self, training: Scanpaths, maps: Densities) -> Self:
         """This model, with whatever it learns by counting taken from the training data."""
-        return replace(self, learned={}).completed_on(training, maps)
+        return replace(self, learned={}, learned_maps=None).completed_on(training, maps)
 
     def completed_on(self, training: Scanpaths, maps: Densities) -> Self:
         """Like `prepare`, but keeping what is already learnt."""
+        if self.saliency == "center_bias" and not self.learned_maps:
+            return replace(self, learned_maps=center_bias(training, maps.cells)).completed_on(training, maps)
         missing = {each.name: each.learn for each in self.mechanisms if each.learn and each.name not in self.learned}
         return self.with_learned({name: learn(training, self.saliency_maps(maps)) for name, learn in missing.items()})
 
@@ -112,7 +120,7 @@ class Definition:
             )
         if value not in _OPTIONS[option]:
             raise InputError(f"There is no {option} '{value}'. {choices(value, _OPTIONS[option])}")
-        if self.dynamics is None:
+        if self.dynamics is None or self.constants:
             raise InputError(f"The model {self.name} has no attention or tagging, so it takes no {option}. Remove it.")
         return replace(self, dynamics=replace(self.dynamics, **{option: value}))
 
@@ -125,5 +133,6 @@ class Definition:
             },
             "dynamics": self.dynamics and vars(self.dynamics),
             "saliency": self.saliency,
+            "constants": dict(self.constants),
             "mechanisms": [mechanism.name for mechanism in self.mechanisms],
         }

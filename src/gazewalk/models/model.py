@@ -94,6 +94,21 @@ class Model(Definition):
             model, template, maps, {name: column[rows] for name, column in values.items()}, rng, jobs
         )
 
+    def parameter_table(self) -> pd.DataFrame:
+        """Each parameter's default, its prior if it is free, and its meaning."""
+        rows = [
+            {
+                "parameter": name,
+                "default": f"{each.default:.4g}" + (f" × {each.follows}" if each.follows else ""),
+                "meaning": each.meaning,
+            }
+            | {f"prior_{key}": value for key, value in each.prior or ()}
+            for name, each in self.parameters.items()
+        ]
+        return pd.DataFrame(
+            rows, columns=["parameter", "default", "prior_mean", "prior_sd", "prior_low", "prior_high", "meaning"]
+        )
+
     def values(self, given: Mapping[str, ArrayLike] | pd.DataFrame) -> Values:
         """All parameters' values, checked."""
         named = {name: given[name] for name in given.keys()}  # noqa: SIM118 (a Series iterates over its values)

@@ -37,13 +37,15 @@ def simulate(
     drawn, first = [], 0
     for chunk in data.chunks(batches.trials_per_chunk(maps)):
         later = chunk.position_in_trial > 0
-        trials = batches.kernel_trials(model, chunk, maps)._replace(follows=later, wanted=later)
+        trials = batches.kernel_trials(model, chunk, maps)._replace(
+            follows=later, wanted=chunk.position_in_trial > model.copies_first_saccade
+        )
         trial = np.arange(len(chunk.trials))
         pairs = np.column_stack([first + trial, trial, data.bounds[first + trial]])
         batches.run(model, values, trials, pairs, jobs, noise=noise)
-        drawn.append(np.column_stack([trials.x, trials.y, trials.duration]))
+        drawn.append(np.column_stack([trials.x, trials.y, np.where(later, trials.duration, chunk.column("duration"))]))
         first += len(trial)
 
     fixations = pd.DataFrame(np.concatenate(drawn), columns=["x", "y", "duration"])
     fixations.insert(0, "index", data.position_in_trial + 1)
-    return Scanpaths(data.trials, data.size, data.counts, fixations, data.went_on)
+    return Scanpaths(data.trials, data.size, data.counts, fixations, data.went_on, first_scored=data.first_scored)

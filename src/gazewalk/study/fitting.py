@@ -62,8 +62,14 @@ class Fit:
     def identity(self) -> str:
         """Names the stored file and seeds the fit, so order, threads and restarts change nothing."""
         maps = self.model.saliency_maps(self.maps).fingerprint(self.data)
+        pretrial = [self.data.pretrial] if self.model.counts_pretrial else []
         return fingerprint(
-            self.data.fingerprint, maps, self.model.settings(), self.method.model_dump(), *self.model.learned.values()
+            self.data.fingerprint,
+            maps,
+            self.model.settings(),
+            self.method.model_dump(),
+            *self.model.learned.values(),
+            *pretrial,
         )
 
     def packed(self) -> "Fit":

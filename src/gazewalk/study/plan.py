@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gazewalk.arrays import Ints, fingerprint
@@ -72,10 +72,9 @@ def _cells(study: Study, models: Mapping[str, Model], method: Method) -> Iterato
         for density in study.density_names:
             for fold in study.folds:
                 # Counts of saccades need everyone's data. A timer is centred on its own fit's.
-                shared = study.prepared(model.with_timer(None), density, fold).learned
-                yield from (
-                    Cell(study, model.with_learned(shared), density, fold, *group, method) for group in groups.items()
-                )
+                prepared = study.prepared(model.with_timer(None), density, fold)
+                ready = replace(prepared, timer=model.timer, parameters=model.parameters)
+                yield from (Cell(study, ready, density, fold, *group, method) for group in groups.items())
 
 
 def plan(study: Study, models: Mapping[str, Model] | None = None, method: Method | None = None) -> list[Cell]:

@@ -36,6 +36,7 @@ class FitSettings(Method):
     models: tuple[str, ...] = ("density", "scenewalk2023")
     by: tuple[str, ...] | None = None
     max_fixations: Annotated[Count, Field(ge=2)] | None = None
+    fixation_range: tuple[Annotated[Count, Field(ge=2)], Count] | None = None
     test_fraction: Annotated[Number, Field(ge=0, lt=1)] = 0.25
     split: str = "trial"
     folds: Annotated[Count, Field(ge=2, le=100)] | None = None
@@ -45,6 +46,8 @@ class FitSettings(Method):
     def _consistent(self) -> Self:
         if self.folds and "test_fraction" in self.model_fields_set:
             raise ValueError("folds and test_fraction each say what is held out. Remove one.")
+        if self.fixation_range and self.max_fixations:
+            raise ValueError("fixation_range and max_fixations each say where a trial ends. Remove one.")
         for key, names in ("models", self.models), ("by", self.by or ()):
             if len(set(names)) < len(names):
                 raise ValueError(f"{key} has a name twice. Remove one.")

@@ -27,7 +27,9 @@ class Study:
     ) -> None:
         """`densities` stand in for those of the settings, as true maps do in a simulated study."""
         self.path, self.settings = path, settings
-        self.data = data.first(settings.fit.max_fixations)
+        with self.located("fit.fixation_range"):
+            limits = settings.fit.fixation_range
+            self.data = data.between(*limits) if limits else data.first(settings.fit.max_fixations)
         self._given = densities
         self._densities: dict[tuple[str, int], Densities] = {}
         default_by = [name for name in ("subject", "task") if name in data.trials]

@@ -15,6 +15,7 @@ from numba import carray, cfunc, njit
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from gazewalk.arrays import Floats, Singles
+from gazewalk.models.kernel import lane_math  # noqa: F401 (it lets mechanisms use NumPy's functions)
 from gazewalk.models.kernel.caching import keyed_on_sources
 from gazewalk.models.kernel.hooks import SIGNATURE
 from gazewalk.models.kernel.lanes import (

@@ -40,6 +40,10 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _FLOATS)
 
 
+def has_lanes(*numba_types: Any) -> bool:
+    return _lanes in numba_types
+
+
 def _integers(values: int | list[int]) -> Any:
     return ir.Constant(_INTEGERS, values if isinstance(values, list) else [values] * WIDTH)
 
@@ -83,7 +87,7 @@ def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
 
 def _define_operator(symbols: tuple[Any, ...], emit: Callable[..., Any]) -> None:
     def typer(left: Any, right: Any) -> Any:
-        return _lanes if _lanes in (left, right) else None
+        return _lanes if has_lanes(left, right) else None
 
     for symbol in symbols:
         type_callable(symbol)(lambda context: typer)
@@ -155,6 +159,24 @@ def magnitude(_: Any, value: Any) -> Any:
 @intrinsic
 def square_root(_: Any, value: Any) -> Any:
     return _lanes(value), _lowering(lambda builder, vector: _llvm(builder, "sqrt", vector))
+
+
+@intrinsic
+def lookup(_: Any, table: Any, position: Any) -> Any:
+    """The entries of a 1-D float32 array at these positions, rounded down and kept within it."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(table)(context, builder, values[0])
+        last = _spread(context, builder, builder.sub(array.nitems, array.nitems.type(1)), types.intp)
+        wanted = _larger(builder, _spread(context, builder, values[1], position), ir.Constant(_FLOATS, None))
+        indices = builder.fptosi(builder.select(builder.fcmp_ordered("<", wanted, last), wanted, last), _INTEGERS)
+        found = ir.Constant(_FLOATS, ir.Undefined)
+        for lane in map(ir.IntType(32), range(WIDTH)):
+            entry = builder.load(builder.gep(array.data, [builder.extract_element(indices, lane)]))
+            found = builder.insert_element(found, entry, lane)
+        return found
+
+    return _lanes(table, position), lower
 
 
 @intrinsic

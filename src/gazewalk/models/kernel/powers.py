@@ -16,18 +16,18 @@ from gazewalk.models.kernel.lanes import (
 )
 
 _LOWEST_POWER = -120.0  # results stay clear of denormals, which some processors handle a hundred times slower
-_ROUNDER = 1.5 * 2**23  # adding this to a float32 leaves the nearest integer in its lowest bits
+ROUNDER = 1.5 * 2**23  # adding this to a float32 leaves the nearest integer in its lowest bits
 
 
-def _through_origin(function: Callable[[Floats], Floats], low: float, high: float, degree: int) -> tuple[float, ...]:
+def through_origin(function: Callable[[Floats], Floats], low: float, high: float, degree: int) -> tuple[float, ...]:
     """Coefficients of x¹ … x^degree for a function with f(0) = 0, by least squares at Chebyshev nodes."""
     x = (low + high) / 2 + (high - low) / 2 * np.polynomial.chebyshev.chebpts1(256)
     # Rounding keeps the last bits of a linear-algebra library out of the kernel.
     return tuple(np.polynomial.polynomial.polyfit(x, function(x), list(range(1, degree + 1)))[1:].round(10).tolist())
 
 
-_LOG2 = _through_origin(lambda m: np.log2(1 + m), 2**-0.5 - 1, 2**0.5 - 1, 7)
-_EXP2 = _through_origin(lambda r: np.exp2(r) - 1, -0.5, 0.5, 5)
+_LOG2 = through_origin(lambda m: np.log2(1 + m), 2**-0.5 - 1, 2**0.5 - 1, 7)
+_EXP2 = through_origin(lambda r: np.exp2(r) - 1, -0.5, 0.5, 5)
 
 
 @compiled
@@ -45,8 +45,8 @@ def scaled_log2(x: Lanes, scale: float) -> Lanes:
 def lifted_exp2(t: Lanes, lift: float) -> Lanes:
     """2^(t + lift) for a whole number `lift`, which costs t no precision."""
     t = maximum(_LOWEST_POWER - lift, t)
-    rounded = t + (_ROUNDER + lift)
-    r = t - (rounded - (_ROUNDER + lift))
+    rounded = t + (ROUNDER + lift)
+    r = t - (rounded - (ROUNDER + lift))
     series = fma(r, fma(r, fma(r, fma(r, _EXP2[4], _EXP2[3]), _EXP2[2]), _EXP2[1]), _EXP2[0])
     return add_to_exponent(fma(r, series, 1.0), rounded)
 

@@ -21,7 +21,7 @@ _POINT_ESTIMATES = {"map": "the mode of the posterior", "ml": "maximum likelihoo
 def _model(model: Model) -> str:
     choices = [f"{option} {value}" for option, value in vars(model.dynamics).items()] if model.dynamics else []
     choices += [f"timing {model.timer.mechanism.name}"] if model.timer else []
-    return f"{model.name} ({'; '.join(filter(None, [model.source, ', '.join(choices)]))})"
+    return f"{model.name} ({'; '.join(filter(None, [model.source or model.summary, ', '.join(choices)]))})"
 
 
 def _density(study: Study, name: str, settings: DensitySettings) -> str:
@@ -84,9 +84,11 @@ def _fitting(results: Results) -> str:
 
 def _paragraph(results: Results) -> str:
     study, fit = results.study, results.study.settings.fit
-    limit = f"the first {fit.max_fixations}" if fit.max_fixations else "all"
+    limit = f"the first {fit.max_fixations} fixations" if fit.max_fixations else "all fixations"
+    if fit.fixation_range:
+        limit = "fixations {} to {}".format(*fit.fixation_range)
     sentences = [
-        f"We used gazewalk {version('gazewalk')} to model {limit} fixations of "
+        f"We used gazewalk {version('gazewalk')} to model {limit} of "
         f"{len(study.data.trials):,} trials on a {fit.grid} × {fit.grid} grid.",
         f"The models were {', '.join(map(_model, study.models.values()))}.",
         *(_density(study, name, study.density_settings[name]) for name in study.density_names),
@@ -110,26 +112,16 @@ def _paragraph(results: Results) -> str:
     return " ".join(sentences)
 
 
-def _settings(study: Study) -> pd.DataFrame:
-    rows = [
-        {"model": model.name, "parameter": name}
-        | (
-            {f"prior_{key}": value for key, value in each.prior}
-            if each.prior
-            else {"fixed": f"{each.default:.4g}" + (f" × {each.follows}" if each.follows else "")}
-        )
-        for model in study.models.values()
-        for name, each in model.parameters.items()
-    ]
-    return pd.DataFrame(
-        rows, columns=["model", "parameter", "prior_mean", "prior_sd", "prior_low", "prior_high", "fixed"]
-    )
-
-
 def section(results: Results) -> Section:
-    paragraph, settings = _paragraph(results), _settings(results.study)
+    paragraph = _paragraph(results)
+    tables = {name: model.parameter_table() for name, model in results.study.models.items()}
+    settings = pd.concat(tables, names=["model"]).reset_index(level=0)
     references = tomllib.loads(resources.files(__package__).joinpath("references.toml").read_text("utf-8"))
-    table = [Table("priors", "Each parameter's prior or fixed value.", settings)] if len(settings) else []
+    table = (
+        [Table("priors", "Each parameter's prior. One without a prior is fixed at its default.", settings)]
+        if len(settings)
+        else []
+    )
     return Section(
         "Methods", [Text(paragraph), *table, *(Text(full) for short, full in references.items() if short in paragraph)]
     )

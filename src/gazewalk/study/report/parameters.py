@@ -81,9 +81,6 @@ def section(results: Results) -> Section:
     if not results.fitted:
         return Section("Parameters", [])
     estimates = mean_estimates(results.parameters, results.study.conditions)
-    meanings = {
-        name: each.meaning for cell in results.cells for name, each in cell.model.parameters.items() if each.prior
-    }
     blocks: list[Block] = []
     if results.study.settings.fit.gives_draws:
         for (model, density), cells in results.configurations(results.fitted).items():
@@ -91,17 +88,9 @@ def section(results: Results) -> Section:
     caption = (
         "The mean of the fits' estimates, and their SD from fit to fit. A "
         "posterior's estimate is the centre of its 50% "
-        "highest-density interval. parameters.csv has each fit's."
+        "highest-density interval. parameters.csv has each fit's, and the methods say what each parameter means."
     )
     blocks.append(Table("estimates", caption, estimates))
-    blocks.append(
-        Table(
-            "meanings",
-            "What the free parameters mean.",
-            pd.DataFrame({"parameter": list(meanings), "meaning": list(meanings.values())}),
-            rests_on_fits=False,
-        )
-    )
     return Section("Parameters", blocks, results.unconverged_names)
 
 
