@@ -1,1 +1,24 @@
 """Commands that describe scanpaths without fitting."""
+
+from pathlib import Path
+
+from gazewalk.cli.app import Out, StudyFile, app
+from gazewalk.cli.console import progress_bar, say
+
+
+@app.command()
+def stats(study_file: StudyFile, out: Out = Path("statistics")) -> None:
+    """Write a report of the study's scanpath statistics, without fitting."""
+    from gazewalk.study.describing import describe_study
+    from gazewalk.study.report.blocks import Text
+    from gazewalk.study.study import load_study
+
+    study = load_study(study_file)
+    with progress_bar() as progress:
+        progress("Computing the statistics and drawing them", 0, None)
+        sections = describe_study(study, out)
+    for section in sections:
+        for block in section.blocks:
+            if isinstance(block, Text) and block.warning:
+                say(f"{section.title}: {block.text}", warning=True)
+    say(f"The report is {out / 'report.html'}")

@@ -1,0 +1,36 @@
+"""A study's scanpath statistics, without fitting anything."""
+
+from copy import copy
+from os import PathLike
+from pathlib import Path
+
+from gazewalk.errors import InputError
+from gazewalk.plots.style import OBSERVED
+from gazewalk.study.fitting import serial_linear_algebra
+from gazewalk.study.folder import ResultsFolder
+from gazewalk.study.report import contents, statistics
+from gazewalk.study.report.blocks import Section, Text
+from gazewalk.study.report.data import description
+from gazewalk.study.report.page import render
+from gazewalk.study.study import Study
+
+
+def describe_study(study: Study, out: str | PathLike[str]) -> list[Section]:
+    """Write the report, figures and tables of the statistics of all recorded fixations into the folder `out`."""
+    if (Path(out) / "scores.csv").exists():
+        raise InputError(f"{out} holds the results of a run, whose report would be replaced. Choose another --out.")
+    study = copy(study)
+    study.data = study.data.recorded
+    # This counts as asking for the default statistics, where the file has no such section.
+    study.settings = study.settings.model_copy(update={"statistics": study.settings.statistics})
+    with serial_linear_algebra():
+        contents.check(study)
+        with ResultsFolder(Path(out)) as folder:
+            folder.require_free(["report.html"])
+            sections = contents.descriptive_sections(study, {OBSERVED: study.data})
+            if not sections:
+                raise InputError(f"{study.path}: statistics.show is empty, so there is nothing to show. Remove it.")
+            title = f"Scanpath statistics: {study.path.resolve().parent.name}/{study.path.name}"
+            page = render(title, [Section("Data", [Text(description(study))]), *sections])
+            folder.write_results(page | statistics.movies(study))
+    return sections
