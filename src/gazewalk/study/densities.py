@@ -12,14 +12,22 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.settings import ImageSettings, TableSettings
 from gazewalk.density.base import Densities
 from gazewalk.density.estimated import estimate_densities
+from gazewalk.density.saliency import image_densities
 from gazewalk.density.supplied import read_densities
+from gazewalk.errors import InputError
 from gazewalk.settings import Positive, Section
 
-_KEYS_OF_SOURCE = {"fixations": {"fixations", "data", "bandwidth", "equal_observers"}, "files": {"folder", "log"}}
+_KEYS_OF_SOURCE = {
+    "fixations": {"fixations", "data", "bandwidth", "equal_observers"},
+    "files": {"folder", "log"},
+    "image": {"folder", "calibrate"},
+}
+
+_SHIPPED = "at gazewalk's defaults, which were fitted to the OSIE data (Xu et al. 2014)"
 
 
 class DensitySettings(Section):
-    source: Literal["fixations", "files"]
+    source: Literal["fixations", "files", "image"]
     by: tuple[str, ...] = ()
     fixations: str | None = None
     data: dict[str, Any] = Field(default_factory=dict)
@@ -27,6 +35,7 @@ class DensitySettings(Section):
     equal_observers: StrictBool = True
     folder: str | None = None
     log: StrictBool = False
+    calibrate: StrictBool = True
 
     @model_validator(mode="after")
     def _keys_suit_the_source(self) -> Self:
@@ -36,11 +45,19 @@ class DensitySettings(Section):
             raise ValueError("folder is missing. Name the folder that holds the maps.")
         if self.data and self.fixations is None:
             raise ValueError("data describes another table, but fixations names none.")
+        if self.by and not self.calibrate:
+            raise ValueError("by gives each level its own calibration, but calibrate is false. Remove one.")
         return self
 
     @property
     def origin(self) -> str:
         """Where the maps come from, in words."""
+        if self.source == "image":
+            calibration = "calibrated on training fixations on other images" if self.calibrate else _SHIPPED
+            return (
+                "graph-based visual saliency (Harel, Koch & Perona 2007), with its blur, exponent and centre bias "
+                + calibration
+            )
         return f"the files in {self.folder}" if self.source == "files" else self.fixations or "the study's fixations"
 
 
@@ -54,6 +71,11 @@ def make_densities(
     grid: int,
 ) -> Densities:
     """The maps for a study's `data`, which `table` and `image` describe. Paths start from `folder`."""
+    if wanted.source == "image":
+        if (pictures := wanted.folder or image.folder) is None:
+            raise InputError('source = "image" needs the pictures. Name their folder under [image].')
+        known = data.take(~held_out) if wanted.calibrate else None
+        return image_densities(folder / pictures, training=known, by=wanted.by, grid=grid)
     if wanted.folder is not None:
         return read_densities(folder / wanted.folder, by=wanted.by, log=wanted.log, grid=grid)
     source, training = data, data.take(~held_out)

@@ -1,0 +1,51 @@
+"""The pictures that a set of trials showed, as numbers."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from gazewalk.arrays import Floats, Singles
+from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, open_picture
+from gazewalk.errors import InputError
+
+_ASPECT_TOLERANCE = 0.1  # an image's aspect in degrees differs a little from its aspect in pixels
+
+
+def stored_levels(picture: Image.Image) -> tuple[np.ndarray, int]:
+    """A picture's whole numbers as [y, x, channel], with one channel if it is grey, and the number that is white."""
+    if picture.mode.startswith("I"):  # converting 16 bits to RGB would clip them at 255
+        return np.clip(np.asarray(picture), 0, 65535)[..., None], 65535
+    return np.atleast_3d(np.asarray(picture if picture.mode == "L" else picture.convert("RGB"))), 255
+
+
+def colours_of(picture: Image.Image) -> Singles:
+    """[y, x, RGB] from 0 to 1."""
+    levels, white = stored_levels(picture)
+    return np.broadcast_to(np.divide(levels, white, dtype=np.float32), (*levels.shape[:2], 3))
+
+
+class Pictures:
+    """A folder of stimuli, by image name."""
+
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self._index = FileIndex(Path(folder), PICTURE_SUFFIXES)
+
+    def path(self, image: str) -> Path:
+        if path := self._index.find(image):
+            return path
+        raise InputError(f"{self._index.folder} has no picture for image '{image}'. Add it, as a PNG or JPEG file.")
+
+    def require_shape(self, image: str, aspect: float, size: Floats) -> None:
+        """Refuse a picture whose width over height is not that of the image in degrees."""
+        if abs(np.log(aspect * size[1] / size[0])) > _ASPECT_TOLERANCE:
+            raise InputError(
+                f"{self.path(image)} is {aspect:.2f} times as wide as high, but its image is {size[0]:.4g}° × "
+                f"{size[1]:.4g}°. Use the picture as it was shown, or correct the image's size."
+            )
+
+    def open(self, image: str, size: Floats) -> Image.Image:
+        picture = open_picture(self.path(image))
+        self.require_shape(image, picture.width / picture.height, size)
+        return picture
