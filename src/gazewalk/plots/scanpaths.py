@@ -2,8 +2,47 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike
+from PIL import Image
+
+from gazewalk.arrays import Floats, Singles
+from gazewalk.density.saliency_pictures import colours_of
+
+_MOST_OPAQUE = 0.85
+
+
+def backdrop(picture: Image.Image, longest: int = 1000) -> Singles:
+    """A stimulus in RGB, at no more detail than a figure shows."""
+    step = -(-max(picture.size) // longest)
+    colours = colours_of(picture)
+    small = [Image.fromarray(np.ascontiguousarray(colours[..., channel])).reduce(step) for channel in range(3)]
+    return np.clip(np.dstack([np.asarray(plane) for plane in small]), 0, 1)
+
+
+def heat_colours(density: ArrayLike, peak: float | None = None) -> Floats:
+    """RGBA from clear at zero to yellow at `peak`, on a square-root scale that keeps low values in sight."""
+    values = np.asarray(density, float)
+    level = np.sqrt(np.clip(values / (peak or values.max() or 1), 0, 1))
+    return colormaps["inferno"](level, alpha=_MOST_OPAQUE * level**0.5)
+
+
+def plot_heat(ax: Axes, size: ArrayLike, density: ArrayLike, picture: ArrayLike | None = None) -> AxesImage:
+    """A density in colour over the stimulus in grey. Returns the density's layer."""
+    width, height = np.asarray(size, float)
+    grey = np.full((1, 1), 0.3) if picture is None else np.atleast_3d(picture).mean(axis=2)
+    ax.imshow(grey, extent=(0, width, height, 0), cmap="gray", vmin=0, vmax=255 if grey.max() > 1 else 1)
+    layer = ax.imshow(heat_colours(density), extent=(0, width, height, 0), interpolation="bilinear")
+    plot_image_area(ax, size)
+    return layer
+
+
+def panel_size(size: ArrayLike, inches: float) -> tuple[float, float]:
+    """Room for an image of this width and height, with its labels and a title above the panels."""
+    width, height = np.asarray(size, float)
+    return inches, 1.1 + (inches - 0.5) * float(np.clip(height / width, 0.25, 1.6))
 
 
 def plot_image_area(

@@ -1,0 +1,112 @@
+"""Pictures and animations of a study's trials, as files."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from gazewalk.arrays import Singles, fingerprint
+from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.density.saliency_pictures import Pictures
+from gazewalk.errors import InputError
+from gazewalk.models.model import Model, Parameters
+from gazewalk.plots.drawing import draw_scanpaths
+from gazewalk.plots.scanpaths import backdrop
+from gazewalk.plots.style import OBSERVED, styled
+from gazewalk.study.animation import animate_trial
+from gazewalk.study.execution import Progress, no_progress
+from gazewalk.study.folder import ResultsFolder
+from gazewalk.study.posterior import load_posterior
+from gazewalk.study.report.page import figure_bytes
+from gazewalk.study.study import Study
+
+_PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,79}")
+
+
+def file_stem(*labels: str) -> str:
+    """Users' labels as a file's name. A hash keeps apart those that had to change, or that differ only in case."""
+    text = "_".join(labels)
+    if _PLAIN_NAME.fullmatch(text):
+        return text
+    return f"{re.sub(r'[^A-Za-z0-9_-]+', '-', text)[:80]}_{fingerprint(labels)[:6]}"
+
+
+def chosen_parameters(model: Model, values: Mapping[str, float], posterior: Path | None) -> Parameters:
+    """Values by name, or a stored fit of this model."""
+    if posterior is None:
+        return values
+    if values:
+        raise InputError("--set and --posterior each give the parameters. Remove one.")
+    fitted = load_posterior(posterior)
+    if (name := fitted.settings["model"]) != model.name:
+        raise InputError(f"{posterior} is a fit of the model {name}, not of {model.name}. Use --model {name}.")
+    return fitted
+
+
+def _stimulus(study: Study, trials: Scanpaths) -> Singles | None:
+    if study.stimuli is None:
+        return None
+    return backdrop(Pictures(study.stimuli.folder).open(trials.trials["image"].iloc[0], trials.size[0]))
+
+
+def draw_study(
+    study: Study,
+    out: Path,
+    where: Mapping[str, list[str]],
+    *,
+    density: str | None = None,
+    model: Model | None = None,
+    parameters: Parameters = None,
+    seed: int,
+    kind: str = "png",
+    progress: Progress = no_progress,
+) -> list[str]:
+    """A picture for each image among the chosen trials, with the model's simulations of them. Returns the names."""
+    data, maps, title = study.data.select(**where), study.densities(density), density or study.density_names[0]
+    sources = {OBSERVED: data}
+    if model:
+        sources[f"simulated by {model.name}"] = study.prepared(model, density).simulate(
+            data, maps, parameters, seed=seed
+        )
+    others = [part for name, levels in where.items() if name != "image" for part in (name, *levels)]
+    images = {
+        f"{file_stem('image', image, *others, *([model.name] if model else []))}.{kind}": trials
+        for (image,), trials in data.groups(["image"]).items()
+    }
+    with ResultsFolder(out) as folder, styled():
+        folder.require_free(images)
+        for done, (name, trials) in enumerate(images.items()):
+            progress("Drawing", done, len(images))
+            shown = {source: paths.take(trials) for source, paths in sources.items()}
+            stack, index = maps.stack(shown[OBSERVED])
+            mean = np.average(stack, axis=0, weights=np.bincount(index))
+            figure = draw_scanpaths(shown, _stimulus(study, shown[OBSERVED]), mean, density_title=f"density “{title}”")
+            figure.suptitle(f"image {data.trials['image'].iloc[trials[0]][:60]}, {len(trials)} trial(s)")
+            folder.write({name: figure_bytes(figure, kind)})
+    return list(images)
+
+
+def animate_study_trial(
+    study: Study,
+    out: Path,
+    trial: Scanpaths,
+    model: Model,
+    parameters: Parameters = None,
+    *,
+    density: str | None = None,
+    seed: int | None = None,
+    step: float,
+    speed: float,
+) -> Path:
+    """Write the animation of one trial or, with a `seed`, of a simulation that starts like it."""
+    model, maps = study.prepared(model, density), study.densities(density)
+    labels = [model.name, *(f"{name}-{trial.trials[name].iloc[0]}" for name in ("subject", "image", "trial"))]
+    labels += [trial.trials[name].iloc[0] for name in ("task", *study.settings.data.conditions) if name in trial.trials]
+    if seed is not None:
+        trial, labels = model.simulate(trial, maps, parameters, seed=seed), [*labels, f"seed-{seed}"]
+    name = f"{file_stem(*labels)}.gif"
+    content = animate_trial(model, trial, maps, parameters, picture=_stimulus(study, trial), step=step, speed=speed)
+    with ResultsFolder(out) as folder:
+        folder.write({name: content})
+    return out / name
