@@ -128,3 +128,29 @@ def test_draw_shows_the_stimulus_or_says_that_it_is_missing(spot, tmp_path):
     assert np.median(columns) < pixels.shape[1] / 4
     with pytest.raises(gw.InputError, match="no picture for image 'lost'"):
         run("draw", study, "--where", "image=lost", "--out", tmp_path / "out")
+
+
+def test_one_observer_can_be_drawn_without_a_density(tmp_path):
+    study = write_study(tmp_path, random_table(np.random.default_rng(1), subjects=1, images=1))
+    with pytest.raises(gw.InputError, match="add --no-density"):
+        run("draw", study, "--out", tmp_path / "out")
+    run("draw", study, "--no-density", "--pdf", "--out", tmp_path / "out")
+    assert (tmp_path / "out/image_1.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_stored_fit_gives_the_parameters(spot, tmp_path):
+    checks = pd.DataFrame({"ess": 2.0, "r_hat": 1.0, "pareto_k": 0.0, "sampler": "dream"}, index=["q"])
+    fit = gw.Posterior({"q": np.array([[9.0, 11.0]])}, checks, True, {"model": "scenewalk2023"})
+    (tmp_path / "fit.nc").write_bytes(fit.to_netcdf())
+    run("predict", spot, "--posterior", tmp_path / "fit.nc", "--out", tmp_path / "out")
+    durations = pd.read_csv(tmp_path / "out/spot_scanpaths.csv").query("index > 1")["duration"]
+    default = predict_scanpaths(spot, seed=1).table.query("index > 1")["duration"]
+    assert durations.mean() / default.mean() == pytest.approx(10 / 5, rel=0.15)  # a Gamma's mean is q / rate
+    with pytest.raises(gw.InputError, match="Use --model scenewalk2023"):
+        run("predict", spot, "--posterior", tmp_path / "fit.nc", "--model", "density")
+
+    spread = gw.Posterior({"omega_a": np.array([[5.0, 35.0]])}, checks, True, {})
+    of_posterior, of_mean = (
+        maps_through_trial(gw.model("scenewalk2023"), TRIAL, MAPS, given)[1] for given in (spread, {"omega_a": 20})
+    )
+    np.testing.assert_allclose(of_posterior["tagging"], of_mean["tagging"], rtol=1e-5)

@@ -7,7 +7,7 @@ import pytest
 from builders import read
 from PIL import Image
 
-from gazewalk.analysis.patches import patch_spectra, radial_spectra
+from gazewalk.analysis.patches import patch_spectra, pooled_spectrum, radial_spectra
 from gazewalk.errors import InputError
 from gazewalk.plots.style import styled
 
@@ -55,6 +55,8 @@ def test_spectra_are_those_of_plain_ffts_with_controls_from_the_next_image(tmp_p
         np.testing.assert_allclose(found["ratio"], own.mean(axis=0) / control.mean(axis=0), rtol=1e-4)
         np.testing.assert_allclose(found["relative"], own.mean(axis=0) / amplitudes(whole, same).mean(axis=0), 1e-4)
         np.testing.assert_allclose(found["variability"], own.std(axis=0) / own.mean(axis=0), atol=1e-4)
+    pooled = amplitudes(whole, same).mean(axis=0) / amplitudes(whole, {1: 2, 2: 10, 10: 1}).mean(axis=0)
+    np.testing.assert_allclose(pooled_spectrum(table)["ratio"], pooled, rtol=1e-4)
 
 
 def test_a_grating_shows_at_its_frequency_with_half_its_amplitude(tmp_path):

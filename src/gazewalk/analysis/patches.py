@@ -9,6 +9,7 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
+from gazewalk.analysis.grouping import column_names
 from gazewalk.analysis.spectra import frequencies, summed_amplitudes
 from gazewalk.arrays import Bools, Floats, Ints, Singles
 from gazewalk.data.scanpaths import Scanpaths
@@ -92,7 +93,7 @@ def patch_spectra(
     """
     if size < 3 or size % 2 == 0:
         raise InputError(f"A patch of {size} px has no central pixel with neighbours. Give an odd size of 3 or more.")
-    by = [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    by = column_names(by)
     if taken := {*_COLUMNS, "frequency"} & set(by):
         raise InputError(f"by names {listing(sorted(taken))}, which the result has too. Rename that column.")
     data.require_columns([name for name in by if name not in data.trials], "by")
@@ -120,6 +121,14 @@ def patch_spectra(
     if spectra.isna().any(axis=None):
         warnings.warn("At some frequencies all patches are blank, so the quotients there are NaN.", stacklevel=2)
     return spectra
+
+
+def pooled_spectrum(spectra: pd.DataFrame) -> pd.DataFrame:
+    """The groups of a table of `patch_spectra` as one."""
+    weighted = spectra.assign(**{name: spectra[name] * spectra["patches"] for name in ("fixated", "control")})
+    sums = weighted.groupby(["fx", "fy"], sort=False)[["fixated", "control", "patches"]].sum().reset_index()
+    fixated, control = ((sums[name] / sums["patches"]).to_numpy() for name in ("fixated", "control"))
+    return sums.assign(fixated=fixated, control=control, ratio=_quotient(fixated, control, control))
 
 
 def radial_spectra(spectra: pd.DataFrame) -> pd.DataFrame:

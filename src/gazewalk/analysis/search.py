@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from gazewalk.analysis.grouping import column_names
 from gazewalk.analysis.intervals import clustered_mean
 from gazewalk.arrays import Bools, Floats, Ints
 from gazewalk.data.geometry import SECONDS
@@ -100,7 +101,7 @@ def search_outcomes(
 
 def _grouping(data: Scanpaths, by: Sequence[str]) -> list[str]:
     """Empty cells make a level of their own: a trial without a target may name none."""
-    by = [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    by = column_names(by)
     if taken := _OWN_COLUMNS & set(by):
         raise InputError(f"by names {listing(sorted(taken))}, which the result has too. Rename that column.")
     for name in by:

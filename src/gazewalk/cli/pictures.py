@@ -80,11 +80,13 @@ def predict(
     fixations: Annotated[int, typer.Option(min=2, max=1000, metavar="N", help="Fixations in each.")] = 12,
     model: Annotated[str, typer.Option(metavar="NAME", help="A named model.")] = _DEFAULT_MODEL,
     settings: Settings = None,
+    posterior: PosteriorFile = None,
     seed: Seed = 1,
     out: Out = Path("prediction"),
 ) -> None:
     """Predict scanpaths on a picture that nobody has viewed."""
     from gazewalk.models import catalogue
+    from gazewalk.study.drawing import chosen_parameters
     from gazewalk.study.prediction import predict_scanpaths
 
     chosen = catalogue.model(model)
@@ -96,7 +98,7 @@ def predict(
         observers=observers,
         fixations=fixations,
         model=chosen,
-        parameters=parameter_values(settings),
+        parameters=chosen_parameters(chosen, parameter_values(settings), posterior),
     )
     files, (width, height) = prediction.write(out), prediction.scanpaths.size[0]
     assumed = "" if width_deg or pixels_per_degree else " That size is assumed: give the real one with --width-deg."
@@ -111,6 +113,7 @@ def draw(
     study_file: StudyFile,
     where: Where = None,
     density: DensityName = None,
+    no_density: Annotated[bool, typer.Option("--no-density", help="Draw the scanpaths alone.")] = False,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Add this model's simulations.")] = None,
     settings: Settings = None,
     posterior: PosteriorFile = None,
@@ -132,6 +135,7 @@ def draw(
             out,
             _levels(where),
             density=density,
+            show_density=not no_density,
             model=chosen,
             parameters=chosen and chosen_parameters(chosen, parameter_values(settings), posterior),
             seed=seed,

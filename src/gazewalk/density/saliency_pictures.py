@@ -20,10 +20,15 @@ def stored_levels(picture: Image.Image) -> tuple[np.ndarray, int]:
     return np.atleast_3d(np.asarray(picture if picture.mode == "L" else picture.convert("RGB"))), 255
 
 
-def colours_of(picture: Image.Image) -> Singles:
-    """[y, x, RGB] from 0 to 1."""
-    levels, white = stored_levels(picture)
-    return np.broadcast_to(np.divide(levels, white, dtype=np.float32), (*levels.shape[:2], 3))
+def colours_of(picture: Image.Image, longest: int = 1000) -> Singles:
+    """[y, x, RGB] from 0 to 1, with at most `longest` pixels a side: enough for a figure or for saliency."""
+    (levels, white), scale = stored_levels(picture), min(longest / max(picture.size), 1)
+    width, height = (max(round(side * scale), 1) for side in picture.size)
+    planes = [
+        np.asarray(Image.fromarray(plane.astype(np.float32)).resize((width, height), Image.Resampling.BOX)) / white
+        for plane in np.moveaxis(levels, -1, 0)
+    ]
+    return np.broadcast_to(np.clip(np.dstack(planes), 0, 1), (height, width, 3))
 
 
 class Pictures:

@@ -6,20 +6,10 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike
-from PIL import Image
 
-from gazewalk.arrays import Floats, Singles
-from gazewalk.density.saliency_pictures import colours_of
+from gazewalk.arrays import Floats
 
 _MOST_OPAQUE = 0.85
-
-
-def backdrop(picture: Image.Image, longest: int = 1000) -> Singles:
-    """A stimulus in RGB, at no more detail than a figure shows."""
-    step = -(-max(picture.size) // longest)
-    colours = colours_of(picture)
-    small = [Image.fromarray(np.ascontiguousarray(colours[..., channel])).reduce(step) for channel in range(3)]
-    return np.clip(np.dstack([np.asarray(plane) for plane in small]), 0, 1)
 
 
 def heat_colours(density: ArrayLike, peak: float | None = None) -> Floats:

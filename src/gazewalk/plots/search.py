@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, LogNorm
 
-from gazewalk.data.values import natural_order
+from gazewalk.analysis.grouping import level_order
 from gazewalk.plots.estimates import plot_intervals
 from gazewalk.plots.style import PALETTE, colours
 
@@ -26,11 +26,13 @@ def plot_performance_curves(table: pd.DataFrame, ax: Axes, measure: str, x: str,
     """One measure against a column such as the session or `mean_difficulty`, with a line for each level of `hue`."""
     rows, palette = _measured(table, measure), colours(table[hue] if hue else ())
     if not pd.api.types.is_numeric_dtype(rows[x]):
-        levels = sorted(set(table[x]), key=natural_order)
+        levels = sorted(set(table[x]), key=level_order)
         ax.set_xticks(range(len(levels)), levels)
-        rows = rows.assign(**{x: pd.Index(levels).get_indexer(rows[x])})
-    for name, line in rows.sort_values(x).groupby(hue, sort=False) if hue else [(None, rows.sort_values(x))]:
-        colour = PALETTE[0] if name is None else palette[name]
+        lines, names = pd.factorize(rows[hue] if hue else rows["measure"])
+        apart = 0.3 * ((lines + 0.5) / len(names) - 0.5)  # so that intervals do not hide each other
+        rows = rows.assign(**{x: pd.Index(levels).get_indexer(rows[x]) + apart})
+    for name, unsorted in rows.groupby(hue, sort=False) if hue else [(None, rows)]:
+        line, colour = unsorted.sort_values(x), PALETTE[0] if name is None else palette[name]
         ax.plot(line[x], line["mean"], "o-", color=colour, markersize=3.5, linewidth=1.2, gid=name)
         ax.vlines(line[x], line["low"], line["high"], colour, linewidth=0.8, alpha=0.5)
     ax.set(xlabel=x, ylabel=MEASURES[measure])

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from gazewalk.arrays import Singles, fingerprint
+from gazewalk.arrays import Floats, Singles, fingerprint
 from gazewalk.data.scanpaths import Scanpaths
-from gazewalk.density.saliency_pictures import Pictures
+from gazewalk.density.saliency_pictures import Pictures, colours_of
 from gazewalk.errors import InputError
 from gazewalk.models.model import Model, Parameters
 from gazewalk.plots.drawing import draw_scanpaths
-from gazewalk.plots.scanpaths import backdrop
 from gazewalk.plots.style import OBSERVED, styled
 from gazewalk.study.animation import animate_trial
 from gazewalk.study.execution import Progress, no_progress
@@ -47,7 +46,16 @@ def chosen_parameters(model: Model, values: Mapping[str, float], posterior: Path
 def _stimulus(study: Study, trials: Scanpaths) -> Singles | None:
     if study.stimuli is None:
         return None
-    return backdrop(Pictures(study.stimuli.folder).open(trials.trials["image"].iloc[0], trials.size[0]))
+    return colours_of(Pictures(study.stimuli.folder).open(trials.trials["image"].iloc[0], trials.size[0]))
+
+
+def _mean_map(study: Study, density: str | None, trials: Scanpaths) -> Floats:
+    """Each observer may have a map of their own."""
+    try:
+        stack, index = study.densities(density).stack(trials)
+    except InputError as error:
+        raise InputError(f"{error} To draw the scanpaths alone, add --no-density.") from None
+    return np.average(stack, axis=0, weights=np.bincount(index))
 
 
 def draw_study(
@@ -56,6 +64,7 @@ def draw_study(
     where: Mapping[str, list[str]],
     *,
     density: str | None = None,
+    show_density: bool = True,
     model: Model | None = None,
     parameters: Parameters = None,
     seed: int,
@@ -63,9 +72,10 @@ def draw_study(
     progress: Progress = no_progress,
 ) -> list[str]:
     """A picture for each image among the chosen trials, with the model's simulations of them. Returns the names."""
-    data, maps, title = study.data.select(**where), study.densities(density), density or study.density_names[0]
+    data, title = study.data.select(**where), f"density “{density or study.density_names[0]}”"
     sources = {OBSERVED: data}
     if model:
+        maps = study.densities(density)
         sources[f"simulated by {model.name}"] = study.prepared(model, density).simulate(
             data, maps, parameters, seed=seed
         )
@@ -79,9 +89,8 @@ def draw_study(
         for done, (name, trials) in enumerate(images.items()):
             progress("Drawing", done, len(images))
             shown = {source: paths.take(trials) for source, paths in sources.items()}
-            stack, index = maps.stack(shown[OBSERVED])
-            mean = np.average(stack, axis=0, weights=np.bincount(index))
-            figure = draw_scanpaths(shown, _stimulus(study, shown[OBSERVED]), mean, density_title=f"density “{title}”")
+            mean = _mean_map(study, density, shown[OBSERVED]) if show_density else None
+            figure = draw_scanpaths(shown, _stimulus(study, shown[OBSERVED]), mean, density_title=title)
             figure.suptitle(f"image {data.trials['image'].iloc[trials[0]][:60]}, {len(trials)} trial(s)")
             folder.write({name: figure_bytes(figure, kind)})
     return list(images)

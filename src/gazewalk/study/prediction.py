@@ -17,16 +17,16 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import ReadyDensities
 from gazewalk.density.saliency import image_saliency
 from gazewalk.density.saliency_calibration import DEFAULT_CALIBRATION, Calibration
+from gazewalk.density.saliency_pictures import colours_of
 from gazewalk.errors import InputError
 from gazewalk.models import catalogue
 from gazewalk.models.model import Model, Parameters
 from gazewalk.plots.drawing import draw_scanpaths
-from gazewalk.plots.scanpaths import backdrop
 from gazewalk.plots.style import styled
 from gazewalk.study.folder import ResultsFolder
 from gazewalk.study.report.page import figure_bytes
 
-LONGER_SIDE_DEG = 32.0  # as in most scene-viewing experiments, to which the models' defaults were fitted
+LONGER_SIDE_DEG = 32.0  # about that of the thesis's scenes
 _FIRST_DURATION = 0.25
 _SIDES_DEG = (1, 180)
 _DRAWN_SCANPATHS = 5
@@ -48,7 +48,7 @@ class Prediction:
         count = len(self.scanpaths.trials)
         shown = self.scanpaths.take(np.arange(min(count, _DRAWN_SCANPATHS)))
         title = f"predicted scanpaths ({len(shown.trials)} of {count})"
-        return draw_scanpaths({title: shown}, backdrop(self.picture), self.saliency, density_title="image saliency")
+        return draw_scanpaths({title: shown}, colours_of(self.picture), self.saliency, density_title="image saliency")
 
     def write(self, out: str | PathLike[str]) -> list[Path]:
         """The table, the figure, and the map in a folder that `source = "files"` can read."""

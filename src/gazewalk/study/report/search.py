@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gazewalk.analysis.patches import patch_spectra, radial_spectra
+from gazewalk.analysis.patches import patch_spectra, pooled_spectrum, radial_spectra
 from gazewalk.analysis.search import performance_by_difficulty, search_performance
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.errors import InputError, listing
@@ -26,7 +26,7 @@ from gazewalk.study.search_settings import SearchSettings
 from gazewalk.study.study import Study
 
 _MOST_TARGETS = 24  # each has a panel
-_NO_TARGET = "(none)"
+_NO_TARGET, _ALL_TARGETS = "(none)", "(all)"
 _INTERVALS = "Lines are 95% intervals that allow for trials sharing observers and images."
 
 
@@ -149,12 +149,17 @@ def _spectra(study: Study, search: SearchSettings, sources: Mapping[str, Scanpat
         "ratio": "The fixated patches' spectrum over that of control patches, at the same places in the next image.",
         "relative": "Each target's spectrum over that of all fixated patches. Red marks what its searchers favoured.",
     }
+    tables = dict.fromkeys(captions, observed)
     if observed[target].nunique() == 1:
         del captions["relative"]
+    else:
+        tables["ratio"] = pd.concat(
+            [pooled_spectrum(observed).assign(**{target: _ALL_TARGETS}), observed], ignore_index=True
+        )
     shown = {"fixated": ["fixated", "control", "variability"], "ratio": ["ratio"], "relative": ["relative"]}
     blocks: list[Block] = [Text(text, warning=True) for text in dict.fromkeys(str(each.message) for each in caught)]
     for value, caption in captions.items():
-        table = observed[[target, "fx", "fy", *shown[value], "patches"]]
+        table = tables[value][[target, "fx", "fy", *shown[value], "patches"]]
         blocks.append(
             Picture(f"patch_spectra_{value}", caption, table, partial(_spectrum_panels, table, target, value))
         )
