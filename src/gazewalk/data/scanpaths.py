@@ -91,7 +91,7 @@ class Scanpaths:
         if "pretrial" not in self.trials:
             return np.zeros(len(self.trials))
         milliseconds = pd.to_numeric(self.trials["pretrial"], errors="coerce")
-        for trial in np.flatnonzero(~milliseconds.between(0, 1e6)):
+        for trial in np.flatnonzero(~milliseconds.between(0, 1e6)).tolist():
             raise InputError(
                 f"pretrial is '{self.trials['pretrial'].iloc[trial]}' for "
                 f"{self.describe(trial)}. Give a time of 0 or more."

@@ -1,7 +1,10 @@
 """Maps on the model's grid."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import interpolate
 
 from gazewalk.arrays import Floats, Singles
 from gazewalk.errors import InputError
@@ -29,6 +32,18 @@ def resampled(maps: Floats | Singles, cells: int) -> Floats:
     if rows == columns == cells:
         return maps.astype(np.float64)
     return _overlaps(rows, cells) @ maps @ _overlaps(columns, cells).T
+
+
+def sampled(values: Singles, cells: int) -> Floats:
+    """A map at the centres of a coarser grid's cells, per coarse cell. Unlike averaging, this keeps its peaks sharp."""
+    ratio = len(values) / cells
+    weights = _interpolation(len(values), cells)
+    return np.maximum(weights @ values @ weights.T, values.min()) * ratio**2
+
+
+@cache
+def _interpolation(old: int, new: int) -> Floats:
+    return interpolate.CubicSpline(np.arange(old) + 0.5, np.eye(old))((np.arange(new) + 0.5) * old / new)
 
 
 def prepared(values: ArrayLike, cells: int, log: bool, source: str) -> Singles:

@@ -11,7 +11,12 @@ from gazewalk.inference.marginal import Marginal
 from gazewalk.inference.mixture import Mixture, fit_mixture, log_sum
 from gazewalk.inference.target import LogDensity, standard_normal
 
-PROPOSAL_TEMPERATURE = 0.7  # proposals aim at a flattened density, so that they reach into its tails
+_GOOD_SHARE = 0.12  # of its points, as effective size, at which a first proposal is worth keeping
+
+
+def proposal_temperature(dimension: int) -> float:
+    """Proposals aim at a flattened density, so that they reach into its tails. That costs more in more dimensions."""
+    return 1 - 0.3 * min(5 / dimension, 1) ** 0.5
 
 
 @dataclass
@@ -45,6 +50,12 @@ class Pool:
         self.log_density = np.concatenate([self.log_density, log_density])
         self._log_intensity = np.concatenate([self._log_intensity, intensity])
 
+    def suits_only(self, proposal: Mixture | None) -> bool:
+        """Whether every point came from this proposal, and it serves well enough to keep."""
+        return all(each is proposal for _, each in self.proposals) and effective_size(
+            self.log_weights()
+        ) >= _GOOD_SHARE * len(self)
+
     def log_weights(self, temperature: float = 1.0) -> Floats:
         """Towards the prior at a `temperature` near 0, and towards the density at 1."""
         prior = standard_normal(self.points)
@@ -57,9 +68,9 @@ def _hottest_usable(pool: Pool, least_size: float) -> float:
     def surplus(log_temperature: float) -> float:
         return effective_size(pool.log_weights(np.exp(log_temperature))) - least_size
 
-    hottest = np.log(PROPOSAL_TEMPERATURE)
+    hottest = np.log(proposal_temperature(pool.dimension))
     if surplus(hottest) >= 0:
-        return PROPOSAL_TEMPERATURE
+        return float(np.exp(hottest))
     # The size need not fall steadily, because later proposals no longer cover the prior well.
     for upper in np.arange(hottest, -40, -1.0):
         if surplus(upper - 1) >= 0:
@@ -75,8 +86,9 @@ def explore(
     *,
     size: float,
     budget: int,
+    kept: Mixture | None,
 ) -> Pool:
-    """Draw until the pool stands for the density with this effective size, or the budget is spent."""
+    """Draw until the pool has this effective size for the density, `kept` suits it, or the budget is spent."""
     dimension = marginal.dimension
     pool, batch = Pool(dimension), 100 + 40 * dimension
     while True:
@@ -86,7 +98,7 @@ def explore(
             if len(pool) < budget:
                 continue
             raise FloatingPointError("The density is zero wherever it was tried.")
-        if effective_size(pool.log_weights()) >= size or len(pool) >= budget:
+        if effective_size(pool.log_weights()) >= size or len(pool) >= budget or pool.suits_only(kept):
             return pool
         weights = normalised(pool.log_weights(_hottest_usable(pool, batch / 6)))
         marginal.adapt(pool.complete, weights)

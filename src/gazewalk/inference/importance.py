@@ -12,9 +12,9 @@ import numpy as np
 from gazewalk.arrays import Floats
 from gazewalk.inference import diagnostics
 from gazewalk.inference.diagnostics import CHAINS, DRAWS, LEAST_ESS, effective_size, normalised
-from gazewalk.inference.exploration import PROPOSAL_TEMPERATURE, Pool, explore
+from gazewalk.inference.exploration import Pool, explore, proposal_temperature
 from gazewalk.inference.marginal import Marginal
-from gazewalk.inference.mixture import Mixture, fit_mixture, log_sum, systematic_draws
+from gazewalk.inference.mixture import Mixture, around, fit_mixture, log_sum, systematic_draws
 from gazewalk.inference.screening import Correction, fit_correction, screening_chances
 from gazewalk.inference.target import LogDensity, Sample, Target
 
@@ -71,7 +71,12 @@ class _Run:
     def __init__(self, target: Target, rng: np.random.Generator, budget: int) -> None:
         self.target, self.rng, self.budget = target, rng, budget
         self.marginal = Marginal(target, rng)
-        self.proposal = Mixture.covering_the_prior(self.marginal.dimension)
+        self.start, costly = None, slice(self.marginal.dimension)
+        if target.start:
+            center, covariance = target.start(rng)
+            self.start = around(center[costly], covariance[costly, costly])
+            self.marginal.adapt(rng.multivariate_normal(center, covariance, 400), np.full(400, 1 / 400))
+        self.proposal = self.start or Mixture.covering_the_prior(self.marginal.dimension)
         self.evaluations = 0
 
     def _round(self, guide: LogDensity | None, pool: Pool, count: int, correction: Correction | None) -> _Draws:
@@ -92,10 +97,10 @@ class _Run:
         return _Draws(complete, exact, guided[passed], log_weights, np.array([count]))
 
     def _adapt(self, pool: Pool, correction: Correction | None, rounds: Sequence[_Draws]) -> None:
-        points = pool.points
-        weights = normalised(
-            pool.log_weights(PROPOSAL_TEMPERATURE) + PROPOSAL_TEMPERATURE * (correction(points) if correction else 0)
-        )
+        if pool.suits_only(self.start):
+            return
+        points, temperature = pool.points, proposal_temperature(pool.dimension)
+        weights = normalised(pool.log_weights(temperature) + temperature * (correction(points) if correction else 0))
         if correction:
             # Exact weights show what the guide misses.
             draws = _Draws.joined(rounds)
@@ -115,7 +120,15 @@ class _Run:
         dimension, offset = self.marginal.dimension, self.rng.random()
         left = self.budget if guide else max((self.budget - self.evaluations) // 2, 1)
         explored = guide or self.target.log_density
-        pool = explore(explored, self.marginal, self.proposal, self.rng, size=_EXPLORED_SIZE * dimension, budget=left)
+        pool = explore(
+            explored,
+            self.marginal,
+            self.proposal,
+            self.rng,
+            size=_EXPLORED_SIZE * dimension,
+            budget=left,
+            kept=self.start,
+        )
         self.evaluations += 0 if guide else len(pool)
         self.marginal.adapt(pool.complete, normalised(pool.log_weights()))
 

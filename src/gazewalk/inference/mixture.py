@@ -102,6 +102,11 @@ def _defended(core: Mixture, center: Floats, spread: Floats) -> Mixture:
     )
 
 
+def around(center: Floats, covariance: Floats) -> Mixture:
+    """A proposal for a distribution that is nearly Gaussian."""
+    return _defended(Mixture(np.ones(1), center[None], covariance[None]), center, covariance)
+
+
 def fit_mixture(points: Floats, weights: Floats, rng: np.random.Generator) -> Mixture:
     """A proposal for the distribution that the weighted points stand for. The weights sum to 1."""
     kept, repeats = np.unique(systematic_draws(weights, _MOST_POINTS, rng.random()), return_counts=True)

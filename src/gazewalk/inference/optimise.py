@@ -1,6 +1,6 @@
 """The highest point of a log density."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize
@@ -10,6 +10,7 @@ from gazewalk.inference.target import LogDensity, Target
 
 _STEP = 2e-3  # wide enough that a float32 likelihood's rounding does not show in the gradient
 _REACH = 6.0
+_ROUND_UNIT = 0.05  # a posterior's SD in the units of a climb, about what it is in the prior's
 _TRIES, _STARTS, _FINALISTS = 5, 8, 2
 
 
@@ -44,6 +45,12 @@ def _climb(log_density: LogDensity, start: Floats) -> Peak:
 
 def maximise(target: Target, rng: np.random.Generator) -> Peak:
     """Climb from several starts on the cheapest guide, and from the best ends on the exact density."""
+    if target.start:
+        # In the rough fit's own units the surface is round, and a few steps reach the top.
+        center, covariance = target.start(rng)
+        root = np.linalg.cholesky(covariance) / _ROUND_UNIT
+        peak = _climb(lambda points: target.log_density(center + points @ root.T), np.zeros(target.dimension))
+        return replace(peak, point=center + root @ peak.point)
     rough = target.guides[0] if target.guides else target.log_density
     # The best of a few tries each: the best of all would crowd into one basin.
     tries = rng.standard_normal((_STARTS, _TRIES * target.dimension, target.dimension))

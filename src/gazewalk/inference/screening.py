@@ -8,8 +8,9 @@ from gazewalk.arrays import Floats
 from gazewalk.inference.diagnostics import normalised
 
 _LEAST_CHANCE = 0.02  # every candidate keeps a chance, so a wrong guide costs time and never biases the result
-_CERTAIN_FROM = 0.7  # the candidates that hold the top 30% of the weight are always evaluated
+_CERTAIN_FROM = 0.92  # the candidates that hold the top 8% of the weight are always evaluated
 _SOFTNESS = 0.8  # below 1, tails get more than their share of evaluations
+_MOST_CROSSED = 10  # in more dimensions, there would be more products than points
 _FARTHEST = 3.5  # the correction is not extrapolated past this many SDs
 
 
@@ -28,7 +29,7 @@ class Correction:
 
 def _features(points: Floats, center: Floats, scale: Floats) -> Floats:
     z = ((points - center) / scale).clip(-_FARTHEST, _FARTHEST)
-    first, second = np.triu_indices(z.shape[1])
+    first, second = np.triu_indices(z.shape[1]) if z.shape[1] <= _MOST_CROSSED else np.diag_indices(z.shape[1])
     return np.column_stack([np.ones(len(z)), z, z[:, first] * z[:, second]])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,17 @@ from gazewalk.arrays import Floats
 from gazewalk.inference.diagnostics import Diagnostics
 
 LogDensity = Callable[[Floats], Floats]
+
+
+class Gaussian(NamedTuple):
+    center: Floats
+    covariance: Floats
+
+    @classmethod
+    def of(cls, points: Floats, weights: Floats | None = None) -> "Gaussian":
+        return cls(
+            np.average(points, axis=0, weights=weights), np.atleast_2d(np.cov(points.T, aweights=weights, ddof=0))
+        )
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,7 @@ class Target:
     guides: tuple[LogDensity, ...] = ()  # approximations, cheapest first, which steer a sampler but never bias it
     cheap_last: bool = False
     to_parameters: Callable[[Floats], Floats] = np.asarray  # from coordinates to the values that are diagnosed
+    start: Callable[[np.random.Generator], Gaussian] | None = None  # a rough fit, where there is one clear mode
 
 
 @dataclass(frozen=True)

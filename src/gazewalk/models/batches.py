@@ -10,7 +10,6 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
 from gazewalk.models.definition import NOISE, Definition
-from gazewalk.models.kernel.callbacks import callback
 from gazewalk.models.kernel.guide import Fine, guess
 from gazewalk.models.kernel.hooks import ALL_WELL
 from gazewalk.models.kernel.layout import SETTINGS, Hooks, Trials, workspace
@@ -39,7 +38,16 @@ def kernel_trials(model: Definition, data: Scanpaths, maps: Densities) -> Trials
     if model.counts_pretrial:
         duration[data.bounds[:-1]] += data.pretrial
     flags = data.follows.copy(), data.position_scored.copy()
-    return Trials(x, y, duration, *flags, data.bounds.copy(), data.size.copy(), *model.saliency_maps(maps).stack(data))
+    return Trials(
+        x,
+        y,
+        duration,
+        *flags,
+        data.bounds.copy(),
+        data.size.copy(),
+        *model.saliency_maps(maps).stack(data),
+        np.zeros(len(data.trials), np.int64),
+    )
 
 
 def row_count(values: Values) -> int:
@@ -66,10 +74,7 @@ def kernel_hooks(model: Definition, values: Values, rows: int, timed: bool) -> H
     tables = [np.ravel(model.learned.get(mechanism.name, ())) for mechanism in mechanisms]
     return Hooks(
         np.array(
-            [
-                callback(each.function, tuple(each.parameters), k == len(model.factors)).address
-                for k, each in enumerate(mechanisms)
-            ],
+            [each.address(is_timer=k == len(model.factors)) for k, each in enumerate(mechanisms)],
             np.int64,
         ),
         np.column_stack([*columns, np.zeros(rows)]),  # a mechanism without parameters still reads one
@@ -88,7 +93,7 @@ def all_pairs(rows: int, trials: Trials) -> Ints:
 
 def failure(mechanism: Mechanism, is_timer: bool) -> InputError:
     what = "timer" if is_timer else "mechanism"
-    needed = "a rate or spread that is not a positive number" if is_timer else "a negative, infinite or NaN factor"
+    needed = "a scale or spread that is not a positive number" if is_timer else "a negative, infinite or NaN factor"
     return InputError(
         f"The {what} '{mechanism.name}' gave {needed}. Check {', '.join(mechanism.parameters) or 'its code'}."
     )

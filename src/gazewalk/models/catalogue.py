@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from gazewalk.errors import InputError, choices
+from gazewalk.models import plus
 from gazewalk.models.definition import Dynamics
+from gazewalk.models.mechanisms import Switch
 from gazewalk.models.model import Model
 from gazewalk.models.momentum import AMPLITUDE_AND_TURN, TURN
 from gazewalk.models.parameters import NON_NEGATIVE, POSITIVE, Domain, Parameter, Prior, prior
@@ -45,6 +47,14 @@ _SCENEWALK_2023 = Model(
     Dynamics(),
     source="Schwetlick et al. 2023",
     summary="attention and tagging, with shifts around saccades, return, a central start and a Gamma timer",
+    switches={
+        "pre_shift": Switch("attention moves to the target before the eyes", {"fixed": {"tau_pre": 0}}),
+        "post_shift": Switch("attention runs on along the saccade after it", {"fixed": {"tau_post": 0, "eta": 0}}),
+        "return": Switch("attention lingers at the previous fixation", {"fixed": {"nu": 0}}),
+        "cross": Switch("the eyes favour their own row and column", {"fixed": {"psi": 0, "chi": 0.06}}),
+        "central_start": Switch("attention starts at the centre", {"start": "zero"}),
+        "inhibition": Switch("tagged places are subtracted from attention", {"fixed": {"c_f": 0}}),
+    },
 ).with_timer(TIMERS["paper"])
 
 
@@ -57,9 +67,7 @@ def _derived(base: Model, name: str, source: str, summary: str, **settings: tupl
     return replace(base, name=name, source=source, summary=summary, parameters={**base.parameters, **changed})
 
 
-_CLASSIC = _SCENEWALK_2023.variant(
-    fixed=dict.fromkeys(("tau_pre", "tau_post", "nu", "psi", "eta"), 0), start="zero", timing="none"
-)
+_CLASSIC = _SCENEWALK_2023.variant(off=("pre_shift", "post_shift", "return", "cross", "central_start"), timing="none")
 _PRIORS = _SCENEWALK_2023.priors
 
 _SCENEWALK_2015 = _derived(
@@ -111,6 +119,12 @@ _STARTMAP = _derived(
             start="center", fixed={name: _SCENEWALK_2017.parameters[name].default for name in _SCENEWALK_2017.priors}
         ),
         counts_pretrial=True,
+        switches={
+            "central_start": Switch(
+                "attention starts at the centre",
+                {"start": "zero", "fixed": {"sigma_cb_x": 1, "sigma_cb_y": 1, "omega_cb": 0}},
+            )
+        },
     ),
     "startmap",
     "Rothkegel 2018",
@@ -157,9 +171,8 @@ MODELS = {
         ),
         _SCENEWALK_2015,
         replace(
-            _SCENEWALK_2015,
+            _SCENEWALK_2015.variant(mechanisms=[TURN]),
             name="scenewalk2015_momentum",
-            factors=(TURN,),
             source="Rothkegel 2018",
             summary="scenewalk2015 times the training data's density of turning angles",
         ),
@@ -168,6 +181,7 @@ MODELS = {
         _STARTMAP,
         _SCENEWALK_2020,
         _SCENEWALK_2023,
+        plus.extended(_SCENEWALK_2023),
     )
 }
 

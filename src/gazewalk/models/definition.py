@@ -1,6 +1,6 @@
 """What a model is made of: a table of settings for the one kernel."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
@@ -9,7 +9,7 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities, uniform_densities
 from gazewalk.density.center_bias import center_bias
 from gazewalk.errors import InputError, choices
-from gazewalk.models.mechanisms import Mechanism, Timer
+from gazewalk.models.mechanisms import Mechanism, Switch, Timer
 from gazewalk.models.parameters import Parameter, Prior, require_known
 from gazewalk.models.timers import TIMERS
 
@@ -41,6 +41,8 @@ class Definition:
     counts_pretrial: bool = False  # the first duration starts at image onset, before the eyes may move
     copies_first_saccade: bool = False  # in simulations
     learned_maps: Densities | None = None
+    switches: Mapping[str, Switch] = field(default_factory=dict)
+    shared: tuple[str, ...] = ()  # in a study, one fit to everyone decides these
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: free parameters {', '.join(self.priors) or 'none'}>"
@@ -88,12 +90,24 @@ class Definition:
         *,
         fixed: Mapping[str, float] | None = None,
         priors: Mapping[str, Prior | Mapping[str, float]] | None = None,
-        timing: str | None = None,
+        timing: str | Timer | None = None,
+        mechanisms: Sequence[Mechanism] = (),
+        off: Sequence[str] = (),
+        shared: Sequence[str] | None = None,
         **options: str | None,
     ) -> Self:
-        """This model with parameters fixed or freed, or with another `timing`, `start`, `inhibition` or `noise`."""
+        """This model with parameters fixed, freed or shared, with parts added or turned off, or with other choices.
+
+        Those are `timing`, `start`, `inhibition` and `noise`.
+        """
         model = replace(self, name=name or self.name)
-        if timing is not None:
+        for mechanism in mechanisms:
+            model = model._with_factor(mechanism)
+        for switch in off:
+            model = model._without(switch)
+        if isinstance(timing, Timer):
+            model = model.with_timer(timing)
+        elif timing is not None:
             if timing not in TIMERS:
                 raise InputError(f"There is no timing '{timing}'. {choices(timing, TIMERS)}")
             model = model.with_timer(TIMERS[timing])
@@ -102,21 +116,48 @@ class Definition:
                 model = model._with_option(option, value)
 
         fixed, priors, parameters = fixed or {}, priors or {}, dict(model.parameters)
-        require_known({**fixed, **priors}, parameters, model.name)
+        require_known({**fixed, **priors, **dict.fromkeys(shared or ())}, parameters, model.name)
         for both in set(fixed) & set(priors):
             raise InputError(f"The model {model.name} both fixes {both} and gives it a prior. Remove one.")
         parameters |= {key: parameters[key].fixed_at(key, value) for key, value in fixed.items()}
         parameters |= {key: parameters[key].freed(key, prior) for key, prior in priors.items()}
-        return replace(model, parameters=parameters)
+        return replace(model, parameters=parameters, shared=model.shared if shared is None else tuple(shared))
+
+    def _with_parameters(self, added: Mapping[str, Parameter]) -> Self:
+        for name in added.keys() & self.parameters.keys():
+            raise InputError(f"The model {self.name} already has a parameter '{name}'. Give the new one another name.")
+        return replace(self, parameters={**self.parameters, **added})
+
+    def _with_factor(self, mechanism: Mechanism) -> Self:
+        if not isinstance(mechanism, Mechanism):
+            raise InputError("mechanisms takes functions marked with @gw.factor. Give a timer as timing.")
+        switches = {**self.switches, mechanism.name: Switch((mechanism.function.__doc__ or "").strip(), {})}
+        return replace(
+            self._with_parameters(mechanism.parameters), factors=(*self.factors, mechanism), switches=switches
+        )
+
+    def _without(self, switch: str) -> Self:
+        if switch not in self.switches:
+            raise InputError(
+                f"The model {self.name} has no mechanism '{switch}' to turn off. {choices(switch, self.switches)}"
+            )
+        gone = [name for each in self.factors if each.name == switch for name in each.parameters]
+        return replace(
+            self,
+            factors=tuple(each for each in self.factors if each.name != switch),
+            parameters={name: each for name, each in self.parameters.items() if name not in gone},
+            switches={name: each for name, each in self.switches.items() if name != switch},
+        ).variant(**self.switches[switch].off)
 
     def with_timer(self, timer: Timer | None) -> Self:
         kept = {name: parameter for name, parameter in self.parameters.items() if name not in self.timer_parameters}
-        return replace(self, timer=timer, parameters=kept | (timer.parameters if timer else {}))
+        return replace(self, timer=timer, parameters=kept)._with_parameters(timer.parameters if timer else {})
 
     def _with_option(self, option: str, value: str) -> Self:
         if option not in _OPTIONS:
             raise InputError(
-                f"A model has no setting '{option}'. {choices(option, ['fixed', 'priors', 'timing', *_OPTIONS])}"
+                f"A model has no setting '{option}'. "
+                f"{choices(option, ['fixed', 'priors', 'shared', 'mechanisms', 'off', 'timing', *_OPTIONS])}"
             )
         if value not in _OPTIONS[option]:
             raise InputError(f"There is no {option} '{value}'. {choices(value, _OPTIONS[option])}")
@@ -134,5 +175,5 @@ class Definition:
             "dynamics": self.dynamics and vars(self.dynamics),
             "saliency": self.saliency,
             "constants": dict(self.constants),
-            "mechanisms": [mechanism.name for mechanism in self.mechanisms],
+            "mechanisms": [[mechanism.name, mechanism.source] for mechanism in self.mechanisms],
         }

@@ -8,7 +8,7 @@ import numpy as np
 from gazewalk.arrays import Floats, Ints
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
-from gazewalk.density.grid import resampled
+from gazewalk.density.grid import sampled
 from gazewalk.models import batches
 from gazewalk.models.definition import NOISE, Definition
 from gazewalk.models.kernel.guide import Fine
@@ -42,7 +42,7 @@ class Likelihood:
 
     def coarsened(self, cells: int) -> Self:
         """The same with its sums taken on a coarser grid: a guide for a sampler, and never the answer."""
-        saliency = np.array([resampled(each, cells) for each in self.trials.saliency], np.float32)
+        saliency = np.array([sampled(each, cells) for each in self.trials.saliency], np.float32)
         maps = np.repeat(self.trials.map_index, np.diff(self.trials.bounds))
         fine = Fine(self.cells, *self.fixated, self.trials.saliency[(maps, *self.fixated)])
         return replace(self, trials=self.trials._replace(saliency=saliency), fine=fine)
@@ -69,14 +69,16 @@ class Likelihood:
         return self.after_noise(self.before_noise(values), values)
 
     def temporal(self, values: Values) -> Floats:
-        """Of each scored duration's density per second, and NaN where the timer has no valid rate."""
+        """Of each scored duration's density per second, and NaN where one of our timers has no valid rate."""
         assert self.model.timer
         rows = batches.row_count(values)
-        timing = np.empty((2, rows, len(self.timed)))
+        timing = np.full((2, rows, len(self.timed)), np.nan)
         time_fixations(
             workspace(1, 1), self.trials, batches.kernel_hooks(self.model, values, rows, timed=True), self.timed, timing
         )
         scale, spread = timing
+        if self.model.timer.mechanism.source and np.isnan(scale).any():
+            raise batches.failure(self.model.timer.mechanism, is_timer=True)
         family = self.model.timer.family
         with np.errstate(over="ignore"):
             z = (self.log_durations - np.log(scale)) / spread

@@ -1,14 +1,19 @@
 """Small compiled functions that plug into the kernel: factors on the target map, and timers."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
+from gazewalk.errors import InputError
+from gazewalk.models.kernel.callbacks import callback
 from gazewalk.models.parameters import Parameter, Values
 
 
@@ -20,6 +25,23 @@ class Mechanism:
     function: Callable[..., Any]
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     learn: Callable[[Scanpaths, Densities], Floats] | None = None  # from training data to `step.table`
+    source: str = ""  # a user's code, which is part of a fit's identity
+
+    def address(self, *, is_timer: bool) -> int:
+        try:
+            return int(callback(self.function, tuple(self.parameters), is_timer).address)
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            cause = next(line for line in str(error).splitlines() if line.strip() and "Failed in nopython" not in line)
+            places = re.findall(
+                rf'File ".*{re.escape(Path(self.function.__code__.co_filename).name)}", (line \d+)', str(error)
+            )
+            advice = "A timer returns (scale, spread)." if is_timer else "For cells, write np.where in place of if."
+            raise InputError(
+                f"The mechanism '{self.name}' does not "
+                f"compile{f' ({places[0]})' if places else ''}: "
+                f"{cause.strip()[:200]} "
+                f"{advice} docs/mechanisms.md lists what a mechanism can use."
+            ) from None
 
 
 @dataclass(frozen=True)
@@ -41,3 +63,11 @@ class Timer:
     @property
     def parameters(self) -> dict[str, Parameter]:
         return {**self.mechanism.parameters, **self.family.parameters}
+
+
+@dataclass(frozen=True)
+class Switch:
+    """A part of a model that can be turned off, by these arguments to `variant`."""
+
+    meaning: str
+    off: Mapping[str, Any]

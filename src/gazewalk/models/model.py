@@ -29,6 +29,9 @@ class Fitted(Protocol):
     @property
     def learned(self) -> Mapping[str, Floats]: ...
 
+    @property
+    def fixed(self) -> Mapping[str, float]: ...
+
 
 Maps = Densities | Mapping[Any, ArrayLike]
 Parameters: TypeAlias = Mapping[str, ArrayLike] | pd.DataFrame | Fitted | None
@@ -124,7 +127,9 @@ class Model(Definition):
         model, maps = self, as_densities(maps)
         given: Any = {} if parameters is None else parameters
         if hasattr(given, "learned"):
-            model, given = self.with_learned(given.learned), given.draws
+            # What is free here but was held fixed in the fit, as shared parameters are, takes the fit's value.
+            held = {name: value for name, value in given.fixed.items() if name in self.priors}
+            model, given = self.with_learned(given.learned), given.draws.assign(**held)
         return model.completed_on(data, maps), maps, self.values(given)
 
     def _maps(self, data: Scanpaths, maps: Densities, values: Values, layers: int, jobs: int | None) -> Singles:

@@ -9,9 +9,9 @@ from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
-from gazewalk.models.kernel.callbacks import Step, Target
 from gazewalk.models.kernel.lanes import Lanes, lookup
 from gazewalk.models.kernel.powers import ROUNDER
+from gazewalk.models.kernel.views import Step, Target
 from gazewalk.models.mechanisms import Mechanism
 
 _LONGEST = 20.0  # degrees
@@ -61,6 +61,7 @@ def _learn_amplitudes_and_turns(training: Scanpaths, _: Densities) -> Floats:
 
 
 def _turn(target: Target, step: Step, _: Any) -> Lanes:
+    """Turns are as likely as in the training data."""
     sector = (np.arctan2(target.sin_turn, target.cos_turn) / (2 * np.pi) + 0.5) * _SECTORS
     return np.where(step.last_amplitude > 0, lookup(step.table, sector), 1.0)
 

@@ -1,4 +1,4 @@
-"""The Gamma timer (Eqs. 11 and 12), with its three kinds of rate."""
+"""Families of durations, and the Gamma timer (Eqs. 11 and 12) with its three kinds of rate."""
 
 import math
 from typing import Any
@@ -10,9 +10,9 @@ from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
-from gazewalk.models.kernel.callbacks import Step
+from gazewalk.models.kernel.views import Step
 from gazewalk.models.mechanisms import Family, Mechanism, Timer
-from gazewalk.models.parameters import POSITIVE, Parameter, Values, prior
+from gazewalk.models.parameters import POSITIVE, Domain, Parameter, Values, prior
 
 
 def _log_gamma_density(z: Floats, p: Values) -> Floats:
@@ -58,6 +58,31 @@ _PAPER = {
     "t_alpha": Parameter(3.9, "intercept of the timer's rate (1/s)", prior=prior(3, 5, 0, 5)),
     "t_beta": Parameter(-1.35, "change in that rate for each doubling of saliency (1/s)", prior=prior(-0.4, 3, -4, 0)),
 }
+
+
+def _log_skewed_logistic(z: Floats, p: Values) -> Floats:
+    stretch = np.exp(p["t_skew"])
+    folded = np.maximum(z / stretch, -z * stretch)
+    return -folded - 2 * np.log1p(np.exp(-folded)) + np.log(2 / (stretch + 1 / stretch))
+
+
+def _draw_skewed_logistic(rng: np.random.Generator, p: Values, count: int) -> Floats:
+    stretch, folded = np.exp(p["t_skew"]), abs(rng.logistic(size=count))
+    return np.where(rng.random(count) < stretch**2 / (1 + stretch**2), folded * stretch, -folded / stretch)
+
+
+_SKEW = Parameter(0, "how much further long durations reach than short ones", Domain(-20, 20), prior(0, 0.5, -2, 2))
+FAMILIES = {
+    "gamma": GAMMA,
+    "log-normal": Family(
+        {}, lambda z, _: -0.5 * (z**2 + math.log(2 * math.pi)), lambda rng, _, count: rng.normal(size=count)
+    ),
+    "log-logistic": Family(
+        {}, lambda z, _: _log_skewed_logistic(z, _UNSKEWED), lambda rng, _, count: rng.logistic(size=count)
+    ),
+    "skewed log-logistic": Family({"t_skew": _SKEW}, _log_skewed_logistic, _draw_skewed_logistic),
+}
+_UNSKEWED = {"t_skew": np.zeros(())}
 
 TIMERS: dict[str, Timer | None] = {
     "paper": Timer(Mechanism("paper", _paper, _PAPER), GAMMA),

@@ -1,5 +1,6 @@
 """Fitting one model to one set of trials."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from threading import Event
@@ -57,19 +58,21 @@ class Fit:
     data: Scanpaths
     maps: Densities
     method: Method
+    populations: Mapping[str, targets.Population] | None = None  # by block, in a hierarchical fit
 
     @cached_property
     def identity(self) -> str:
         """Names the stored file and seeds the fit, so order, threads and restarts change nothing."""
         maps = self.model.saliency_maps(self.maps).fingerprint(self.data)
-        pretrial = [self.data.pretrial] if self.model.counts_pretrial else []
+        arrays = [self.data.pretrial] if self.model.counts_pretrial else []
+        arrays += [array for each in (self.populations or {}).values() for array in each.prior]
         return fingerprint(
             self.data.fingerprint,
             maps,
             self.model.settings(),
             self.method.model_dump(),
             *self.model.learned.values(),
-            *pretrial,
+            *arrays,
         )
 
     def packed(self) -> "Fit":
@@ -92,7 +95,7 @@ class Fit:
     def run(self, jobs: int | None = 1, stop: Event | None = None) -> Posterior:
         """Fit on `jobs` threads. Setting `stop` interrupts it."""
         with serial_linear_algebra():
-            blocks = targets.blocks(Likelihood.of(self.model, self.data, self.maps, jobs), stop)
+            blocks = targets.blocks(Likelihood.of(self.model, self.data, self.maps, jobs), stop, self.populations)
             samples = {name: self._sample(name, block) for name, block in blocks.items()}
         chains: dict[str, Floats] = {}
         checks = []
@@ -108,7 +111,13 @@ class Fit:
             {name: chains[name] for name in self.model.priors},
             pd.concat(checks).loc[list(self.model.priors)],
             all(sample.diagnostics.converged for sample in samples.values()),
-            described | {"grid": self.maps.cells, "trials": len(self.data.trials), "identity": self.identity},
+            described
+            | {
+                "grid": self.maps.cells,
+                "trials": len(self.data.trials),
+                "pooled": bool(self.populations),
+                "identity": self.identity,
+            },
             self.model.learned,
             costly.evaluations,
             sum(sample.log_evidence for sample in samples.values()),

@@ -35,6 +35,15 @@ class Posterior:
     def draws(self) -> pd.DataFrame:
         return pd.DataFrame({name: values.ravel() for name, values in self.chains.items()})
 
+    @property
+    def fixed(self) -> dict[str, float]:
+        """The values of the parameters that were not fitted and follow no other."""
+        return {
+            name: each[0]
+            for name, each in self.settings["parameters"].items()
+            if isinstance(each, list) and not each[1]
+        }
+
     def with_labels(self, labels: Mapping[str, str]) -> "Posterior":
         """Noting which of a study's fits this is."""
         return replace(self, settings={**self.settings, "labels": dict(labels)})

@@ -85,7 +85,7 @@ def guess(
     for pair in range(len(pairs)):
         row, trial, offset = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2]
         p, path, start, end = settings[row], path_of(trials, trial), trials.bounds[trial], trials.bounds[trial + 1]
-        full = Path(path.x, path.y, path.duration, path.follows, path.width, path.height, fine.cells)
+        full = Path(path.x, path.y, path.duration, path.follows, path.width, path.height, fine.cells, path.skipped)
         rows, columns = fine.rows[start:end], fine.columns[start:end]
         if trials.map_index[trial] != loaded:
             loaded = trials.map_index[trial]

@@ -16,16 +16,19 @@ from gazewalk.models.kernel.layout import Cells, Hooks, Path, Workspace
 from gazewalk.models.kernel.windows import cell_of
 
 ALL_WELL = -1  # any other status is the number of the mechanism that failed
+NOTHING = 1e-300  # the sum that a factor returns for an empty map
 _doubles, _singles = types.CPointer(types.float64), types.CPointer(types.float32)
 
-# A factor multiplies `priority` in place and returns its sum. A timer fills `timing`. NaN is a failure.
+# A factor multiplies `priority` in place and returns its sum. A timer fills `timing`.
+# Any result that is not positive is a failure: Numba returns 0 after an exception.
 SIGNATURE = types.float64(
     *(_doubles, _singles, types.int64),  # parameters, table, table size
     *(_doubles, _doubles, _doubles, types.CPointer(types.uint8), types.int64),  # x, y, duration, follows, n
+    types.int64,  # the fixation's number
     *(types.float64, types.float64, types.float64),  # width, height, saliency at fixation n
     *(types.int64, types.float64, types.float64),  # the grid's cells on a side, and the first cell's centre
     *(types.int64, types.int64, types.int64),  # rows, columns, and columns with padding
-    *(_singles, _singles, _doubles),  # saliency, priority, timing
+    *(_singles, _singles, _singles, _singles, _doubles),  # saliency, attention, tagging, priority, timing
 )
 
 
@@ -71,6 +74,7 @@ def run_hook(
             path.duration.ctypes.data,
             path.follows.ctypes.data,
             n,
+            path.skipped + n + 1,
             path.width,
             path.height,
             saliency,
@@ -81,11 +85,13 @@ def run_hook(
             cells.columns,
             work.priority.shape[1],
             work.saliency[0, cells.start :].ctypes.data,
+            work.attention[0, cells.start :].ctypes.data,
+            work.tagging[0, cells.start :].ctypes.data,
             work.priority[0, cells.start :].ctypes.data,
             work.timing.ctypes.data,
         ),
     )
-    return result if 0 <= result < math.inf else math.nan
+    return result if result < math.inf else math.nan
 
 
 @compiled
@@ -95,6 +101,6 @@ def apply_factors(
     """Multiply the priority map, whose sum is `whole`, by each factor. Returns its new sum, and the status."""
     for k in range(len(hooks.addresses) - hooks.timed):
         whole = run_hook(hooks, k, row, work, path, n, saliency, cells)
-        if math.isnan(whole):
+        if not whole > 0:
             return whole, k
     return whole, ALL_WELL

@@ -19,6 +19,7 @@ from gazewalk.models.kernel.lanes import (
     has_lanes,
     magnitude,
     maximum,
+    minimum,
     spread,
     square_root,
     where_positive,
@@ -35,11 +36,14 @@ def _as(*functions: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
     def register(implementation: Callable[..., Any]) -> Any:
         inner = compiled(implementation)
 
-        def select(*arguments: Any) -> Any:
-            return (lambda *arguments: inner(*arguments)) if has_lanes(*arguments) else None
-
+        # Numba wants the two signatures of an overload to match, and operators take no *args.
+        select = (
+            lambda x: (lambda x: inner(x)) if has_lanes(x) else None,
+            lambda x, y: (lambda x, y: inner(x, y)) if has_lanes(x, y) else None,
+            lambda x, y, z: (lambda x, y, z: inner(x, y, z)) if has_lanes(x, y, z) else None,
+        )[implementation.__code__.co_argcount - 1]
         for function in functions:
-            overload(function, jit_options={"forceinline": True}, strict=False)(select)
+            overload(function, jit_options={"forceinline": True})(select)
         return inner
 
     return register
@@ -65,7 +69,7 @@ def _maximum(x: Lanes, y: Lanes) -> Lanes:
 
 @_as(np.minimum, min, operator.and_)
 def _minimum(x: Lanes, y: Lanes) -> Lanes:
-    return where_positive(x - y, y, x)
+    return minimum(y, x)
 
 
 @_as(np.abs, abs)
@@ -93,14 +97,20 @@ def _exp(x: Lanes) -> Lanes:
     return _exp2(x * (1 / math.log(2)))
 
 
+@compiled
+def _logarithm(x: Lanes, of_two: float) -> Lanes:
+    # Zero reads as 2^-127, which serves any factor as well as minus infinity would.
+    return where_positive(0.0 - x, math.nan, scaled_log2(x, of_two))
+
+
 @_as(np.log2, math.log2)
 def _log2(x: Lanes) -> Lanes:
-    return where_positive(x, scaled_log2(x, 1.0), where_positive(x + 1e-37, -math.inf, math.nan))
+    return _logarithm(x, 1.0)
 
 
 @_as(np.log, math.log)
 def _log(x: Lanes) -> Lanes:
-    return _log2(x) * math.log(2)
+    return _logarithm(x, math.log(2))
 
 
 @_as(np.tanh, math.tanh)
@@ -174,7 +184,7 @@ def _power(base: Any, exponent: Any) -> Any:
         return product if exponent >= 0 else 1.0 / product
 
     def fractional(base: Any, exponent: Any) -> Any:
-        return where_positive(magnitude(exponent), _exp2(_log2(spread(base)) * exponent), 1.0)
+        return _exp2(where_positive(magnitude(base), _log2(spread(base)), -1e30) * exponent)
 
     if has_lanes(base, exponent):
         return whole if isinstance(exponent, types.Integer) else fractional

@@ -2,11 +2,12 @@
 
 Numba's own vectoriser gives up on short rows and on sums that span loops. With an explicit vector
 type every grid size runs at full width, and LLVM maps it to AVX-512, AVX2 or NEON alike.
-A plain number may stand wherever lanes are expected. No operation here uses fast-math.
+A plain number may stand wherever lanes are expected. Nothing is reordered, and NaN stays NaN.
 """
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -22,6 +23,7 @@ compiled: Callable[[Callable[..., Any]], Any] = njit(error_model="numpy", _nrt=F
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+_MAY_FUSE = ("contract",)  # a product and a sum may round once, as one instruction
 _SQRT_HALF_BITS = 0x3F3504F3
 _SIGN_AND_EXPONENT = -(1 << 23)
 
@@ -95,9 +97,9 @@ def _define_operator(symbols: tuple[Any, ...], emit: Callable[..., Any]) -> None
             lower_builtin(symbol, *operands)(_lowering(emit))
 
 
-_define_operator((operator.add, operator.iadd), ir.IRBuilder.fadd)
-_define_operator((operator.sub, operator.isub), ir.IRBuilder.fsub)
-_define_operator((operator.mul, operator.imul), ir.IRBuilder.fmul)
+_define_operator((operator.add, operator.iadd), partial(ir.IRBuilder.fadd, flags=_MAY_FUSE))
+_define_operator((operator.sub, operator.isub), partial(ir.IRBuilder.fsub, flags=_MAY_FUSE))
+_define_operator((operator.mul, operator.imul), partial(ir.IRBuilder.fmul, flags=_MAY_FUSE))
 _define_operator((operator.truediv, operator.itruediv), ir.IRBuilder.fdiv)
 
 
@@ -149,6 +151,11 @@ def fma(_: Any, factor: Any, other_factor: Any, addend: Any) -> Any:
 @intrinsic
 def maximum(_: Any, left: Any, right: Any) -> Any:
     return _lanes(left, right), _lowering(_larger)
+
+
+@intrinsic
+def minimum(_: Any, left: Any, right: Any) -> Any:
+    return _lanes(left, right), _lowering(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 
 @intrinsic

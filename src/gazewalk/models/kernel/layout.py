@@ -39,6 +39,7 @@ class Trials(NamedTuple):
     size: Floats  # [trial, (width, height)] in degrees
     saliency: Singles  # [map, y, x]
     map_index: Ints
+    skipped: Ints  # how many fixations came before a trial's first here, where it is only the end of a longer one
 
 
 class Hooks(NamedTuple):
@@ -62,6 +63,7 @@ class Path(NamedTuple):
     width: float
     height: float
     cells: int
+    skipped: int
 
 
 class Cells(NamedTuple):

@@ -23,7 +23,7 @@ from gazewalk.models.kernel.lanes import (
 from gazewalk.models.kernel.layout import CROSS, FLOOR, ON_GRID, UNIT, Settings, Workspace
 from gazewalk.models.kernel.powers import exp2, scaled_log2
 
-_LAG = 4
+_LAG = 16 * WIDTH
 
 
 class Weights(NamedTuple):
@@ -43,20 +43,21 @@ def with_noise(probability: Floats | float, zeta: Floats | float, cell_count: in
 @compiled
 def _raise(source: Singles, target: Singles, lines: Singles, peak: float, exponent: float) -> float:
     """Write ((source + floor) / its peak)^exponent into `target`, and return the sum."""
-    scale, rows = 1 / (peak + FLOOR), source.shape[0]
-    whole = spread(0.0)
-    # The exponentials trail the logarithms by a few rows: two short chains of operations overlap better than one long
-    # one.
-    for i in range(rows + _LAG):
-        row = spread(0.0)
-        for j in range(0, source.shape[1], WIDTH):
-            if i < rows:
-                store(target, i, j, scaled_log2(fma(load(source, i, j), scale, FLOOR * scale), exponent))
-            if i >= _LAG:
-                values = exp2(load(target, i - _LAG, j))
-                store(target, i - _LAG, j, values)
-                row = fma(values, load(lines, ON_GRID, j), row)
-        whole += row
+    scale, whole, column = 1 / (peak + FLOOR), spread(0.0), 0
+    # One run over all rows, in which the exponentials trail the logarithms. Two short chains of operations overlap
+    # better than one long one.
+    lag = min(_LAG, source.size)
+    for start in range(0, source.size + lag, lag):
+        part = spread(0.0)
+        for k in range(start, start + lag, WIDTH):
+            if k < source.size:
+                store(target, 0, k, scaled_log2(fma(load(source, 0, k), scale, FLOOR * scale), exponent))
+            if lag <= k < source.size + lag:
+                values = exp2(load(target, 0, k - lag))
+                store(target, 0, k - lag, values)
+                part = fma(values, load(lines, ON_GRID, column), part)
+                column = column + WIDTH if column + WIDTH < source.shape[1] else 0
+        whole += part
     return total(whole)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
 from gazewalk.models.kernel.dynamics import Pending, advance, begin, commit
-from gazewalk.models.kernel.hooks import ALL_WELL, apply_factors, local_saliency, run_hook, whole_grid
+from gazewalk.models.kernel.hooks import ALL_WELL, NOTHING, apply_factors, local_saliency, run_hook, whole_grid
 from gazewalk.models.kernel.lanes import compiled
 from gazewalk.models.kernel.layout import UNIT, Hooks, Path, Settings, Trials, Workspace
 from gazewalk.models.kernel.targets import combine, draw_cell, raise_to, sharpen, start_from_saliency, with_noise
@@ -27,6 +27,7 @@ def path_of(trials: Trials, trial: int) -> Path:
         trials.size[trial, 0],
         trials.size[trial, 1],
         trials.saliency.shape[1],
+        trials.skipped[trial],
     )
 
 
@@ -45,7 +46,7 @@ def finish_map(
     whole, status = apply_factors(
         hooks, row, work, path, n, local_saliency(work.saliency, path, n), whole_grid(path), whole
     )
-    if whole == 0:
+    if whole <= NOTHING:
         whole = raise_to(work, 1.0)
     if p.zeta_floor:
         whole = raise_to(work, whole * p.zeta_floor / path.cells**2)
@@ -69,9 +70,7 @@ def _draw_fixation(work: Workspace, path: Path, p: Settings, hooks: Hooks, row: 
     path.x[n], path.y[n] = (j + noise[1]) / path.cells * path.width, (i + noise[2]) / path.cells * path.height
     if hooks.timed:
         timer = len(hooks.addresses) - 1
-        if math.isnan(
-            run_hook(hooks, timer, row, work, path, n, local_saliency(work.saliency, path, n), whole_grid(path))
-        ):
+        if not run_hook(hooks, timer, row, work, path, n, local_saliency(work.saliency, path, n), whole_grid(path)) > 0:
             return timer
         path.duration[n] = max(work.timing[0] * math.exp(work.timing[1] * noise[3]), _SHORTEST_DURATION)
     return ALL_WELL
@@ -133,13 +132,14 @@ def walk(
 
 @entry_point
 def time_fixations(work: Workspace, trials: Trials, hooks: Hooks, fixations: Ints, timing: Floats) -> None:
-    """Fill `timing[(scale, spread), row, k]` for each (trial, n) of `fixations`, with NaN where the timer fails."""
+    """Fill `timing[(scale, spread), row, k]` for each (trial, n) of `fixations`, up to a timer's first exception."""
     for k in range(len(fixations)):
         trial, n = fixations[k, 0], fixations[k, 1]
         path = path_of(trials, trial)
         saliency = local_saliency(trials.saliency[trials.map_index[trial]], path, n)
         for row in range(timing.shape[1]):
-            failed = math.isnan(
-                run_hook(hooks, len(hooks.addresses) - 1, row, work, path, n, saliency, whole_grid(path))
-            )
-            timing[0, row, k], timing[1, row, k] = (math.nan, math.nan) if failed else (work.timing[0], work.timing[1])
+            result = run_hook(hooks, len(hooks.addresses) - 1, row, work, path, n, saliency, whole_grid(path))
+            if result == 0:
+                return
+            if result > 0:
+                timing[0, row, k], timing[1, row, k] = work.timing[0], work.timing[1]

@@ -108,15 +108,15 @@ def place_windows(lines: Singles, path: Path, p: Settings, n: int) -> Sums:
 @compiled
 def saliency_masses(saliency: Singles, lines: Singles) -> tuple[float, float]:
     """The sums of saliency × the fixation window and × the post window, in one pass over the map."""
-    fixation_mass = post_mass = spread(0.0)
-    for j in range(0, saliency.shape[1], WIDTH):
-        fixation_column = post_column = spread(TINY)
-        for i in range(saliency.shape[0]):
+    fixation_mass = post_mass = spread(TINY)
+    for i in range(saliency.shape[0]):
+        fixation_row = post_row = spread(TINY)
+        for j in range(0, saliency.shape[1], WIDTH):
             values = load(saliency, i, j)
-            fixation_column = fma(values, lines[FIXATION_WINDOW + 1, i], fixation_column)
-            post_column = fma(values, lines[POST_WINDOW + 1, i], post_column)
-        fixation_mass = fma(fixation_column, load(lines, FIXATION_WINDOW, j), fixation_mass)
-        post_mass = fma(post_column, load(lines, POST_WINDOW, j), post_mass)
+            fixation_row = fma(values, load(lines, FIXATION_WINDOW, j), fixation_row)
+            post_row = fma(values, load(lines, POST_WINDOW, j), post_row)
+        fixation_mass = fma(fixation_row, lines[FIXATION_WINDOW + 1, i], fixation_mass)
+        post_mass = fma(post_row, lines[POST_WINDOW + 1, i], post_mass)
     return total(fixation_mass), total(post_mass)
 
 

@@ -1,0 +1,123 @@
+"""What a mechanism sees: the current fixation, and the candidate cells for the next."""
+
+import math
+from typing import Any, NamedTuple
+
+from numba import carray, njit
+
+from gazewalk.arrays import Floats, Singles
+from gazewalk.models.kernel import lane_math  # noqa: F401 (it lets mechanisms use NumPy's functions)
+from gazewalk.models.kernel.lanes import Lanes, fma, maximum, minimum, spread, square_root
+
+inlined = njit(error_model="numpy", forceinline=True)
+RECENT = 16  # how many earlier fixations the summaries of a trial's history look at
+_NO_LENGTH = 1e-12  # stands in for a saccade's length of zero in a divisor
+_FAR = 1e3
+
+
+class Step(NamedTuple):
+    """The current fixation. Degrees and seconds, with y down."""
+
+    number: int  # 1 for a trial's first fixation
+    x: float
+    y: float
+    duration: float  # NaN for a timer, which has yet to give it
+    saliency: float  # the map's value here, as on a 128² grid
+    last_dx: float  # the saccade that led here: zero for the first fixation and after a gap
+    last_dy: float
+    last_amplitude: float
+    last_duration: float  # of the fixation before: zero for the first
+    recent_amplitude: float  # the mean of the recent saccades, and zero if there are none
+    recent_duration: float
+    width: float
+    height: float
+    xs: Floats  # all fixations so far, this one last
+    ys: Floats
+    durations: Floats  # all before this one
+    table: Singles  # what the mechanism learnt from the training data
+
+
+class Target(NamedTuple):
+    """Candidate cells for the next fixation. Each field behaves like a NumPy array."""
+
+    x: Lanes
+    y: Lanes
+    dx: Lanes  # from the current fixation
+    dy: Lanes
+    amplitude: Lanes
+    cos_direction: Lanes  # 1 to the right and −1 to the left
+    sin_direction: Lanes  # 1 upwards and −1 downwards
+    cos_turn: Lanes  # 1 straight on and −1 back; both are 0 without a last saccade
+    sin_turn: Lanes  # positive for a turn that is anticlockwise on the screen
+    revisit_distance: Lanes  # to the nearest recent fixation before the current one, and 1000 if there is none
+    saliency: Lanes  # these three are relative to the uniform map
+    attention: Lanes
+    tagging: Lanes
+
+
+@inlined
+def step_at(
+    n: int,
+    number: int,
+    pointers: Any,
+    size: tuple[float, float],
+    saliency: float,
+    table: Singles,
+    duration_is_known: bool,
+) -> Step:
+    x, y, duration, follows = pointers
+    dx, dy = (x[n] - x[n - 1], y[n] - y[n - 1]) if follows[n] else (0.0, 0.0)
+    amplitudes = saccades = seconds = 0.0
+    for k in range(max(n - RECENT, 0), n):
+        amplitudes += follows[k + 1] * math.sqrt((x[k + 1] - x[k]) ** 2 + (y[k + 1] - y[k]) ** 2)
+        saccades, seconds = saccades + follows[k + 1], seconds + duration[k]
+    return Step(
+        number,
+        x[n],
+        y[n],
+        duration[n] if duration_is_known else math.nan,
+        saliency,
+        dx,
+        dy,
+        math.sqrt(dx * dx + dy * dy),
+        duration[n - 1] if n else 0.0,
+        amplitudes / max(saccades, 1.0),
+        seconds / max(min(n, RECENT), 1),
+        size[0],
+        size[1],
+        carray(x, n + 1),
+        carray(y, n + 1),
+        carray(duration, n),
+        table,
+    )
+
+
+@inlined
+def target_at(step: Step, x: Lanes, y: float, saliency: Lanes, attention: Lanes, tagging: Lanes) -> Target:
+    """The compiler drops whatever a mechanism does not use."""
+    dx, dy = x - step.x, spread(y - step.y)
+    amplitude = square_root(fma(dx, dx, dy * dy))
+    inverse = 1.0 / maximum(amplitude, _NO_LENGTH)
+    right, up = dx * inverse, (step.y - y) * inverse
+    length = max(step.last_amplitude, _NO_LENGTH)
+    last_right, last_up = step.last_dx / length, -step.last_dy / length
+    cos_turn, sin_turn = fma(right, last_right, up * last_up), fma(up, last_right, right * -last_up)
+    nearest = spread(_FAR**2)
+    for k in range(max(len(step.xs) - 1 - RECENT, 0), len(step.xs) - 1):
+        across = x - step.xs[k]
+        nearest = minimum(nearest, fma(across, across, (y - step.ys[k]) ** 2))
+    return Target(
+        x,
+        spread(y),
+        dx,
+        dy,
+        amplitude,
+        right,
+        up,
+        cos_turn,
+        sin_turn,
+        square_root(nearest),
+        saliency,
+        attention,
+        tagging,
+    )

@@ -1,0 +1,166 @@
+"""`scenewalk_plus`: the 2023 model with further mechanisms, each off when its parameters are zero.
+
+They form one factor, so that the cells are visited once. docs/scenewalk-plus.md says how they were chosen.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gazewalk.arrays import Floats
+from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.density.base import Densities
+from gazewalk.models.kernel.lanes import Lanes
+from gazewalk.models.kernel.views import Step, Target
+from gazewalk.models.mechanisms import Mechanism, Switch, Timer
+from gazewalk.models.model import Model
+from gazewalk.models.parameters import POSITIVE, Parameter, prior
+from gazewalk.models.timers import FAMILIES, mean_log2_saliency
+
+_LOG_AMPLITUDE, _LOG_DURATION, _LOG_SALIENCY = range(3)
+_WIDEST_LOG = 40.0  # a float32 holds the product of such a factor and the map
+
+
+def _typical(training: Scanpaths, maps: Densities) -> Floats:
+    """The training data's means, on which the terms below are centred."""
+    log_saliency = mean_log2_saliency(training, maps)[0] * math.log(2)
+    amplitudes = np.hypot(*(np.diff(training.column(axis)) for axis in "xy"))[training.follows[1:]]
+    return np.array(
+        [
+            np.log1p(amplitudes).mean(),
+            np.log(training.column("duration")[training.duration_scored]).mean(),
+            log_saliency,
+        ]
+    )
+
+
+def _target_factor(target: Target, step: Step, p: Any) -> Lanes:
+    longer = np.log(1 + target.amplitude) - step.table[_LOG_AMPLITUDE]
+    salient, tagged = np.log(target.saliency), np.log(1 + target.tagging)
+    lingered = math.log(step.duration) - step.table[_LOG_DURATION]
+    salient_here = math.log(step.saliency) - step.table[_LOG_SALIENCY]
+    # The recent saccades count for more as there are more of them.
+    roaming = (math.log(1 + step.recent_amplitude) - step.table[_LOG_AMPLITUDE]) * (1 - 2 / (len(step.xs) + 1))
+    across, down = (target.x * (2 / step.width) - 1) ** 2, (target.y * (2 / step.height) - 1) ** 2
+
+    total = p.reach * target.amplitude - p.shortest / (1 + target.amplitude**2)
+    total += target.cos_turn * (p.momentum + p.momentum_duration * lingered + p.momentum_saliency * salient_here)
+    total += p.horizontal * (((target.cos_direction**2) ** 2) ** 2) ** 2
+    total += longer * (p.amplitude_memory * roaming + p.amplitude_saliency * salient_here)
+    total += salient * (p.saliency_power + p.saliency_curve * salient + p.saliency_distance * longer)
+    total -= tagged * (p.tag_power + p.tag_saliency * salient)
+    total -= (across + down) * (p.center_pull + p.first_pull * (step.number == 1))
+    total -= p.edge * ((across**2) ** 2 + (down**2) ** 2)
+    return np.exp(np.clip(total, -_WIDEST_LOG, _WIDEST_LOG))
+
+
+def _timing(step: Step, p: Any) -> tuple[float, float]:
+    earlier = len(step.durations)
+    slowness = (
+        (math.log(step.recent_duration) - step.table[_LOG_DURATION]) * earlier / (earlier + 3) if earlier else 0.0
+    )
+    off_center = (2 * step.x / step.width - 1) ** 2 + (2 * step.y / step.height - 1) ** 2
+    salient = math.log(step.saliency) - step.table[_LOG_SALIENCY]
+    stretch = (
+        p.t_saliency * salient
+        + p.t_early / max(step.number - 1, 1)
+        + p.t_memory * slowness
+        + p.t_periphery * off_center
+    )
+    return p.t_scale * math.exp(stretch), p.t_spread * math.exp(p.t_refixation / (1 + step.last_amplitude**2))
+
+
+def _weight(meaning: str, sd: float) -> Parameter:
+    return Parameter(0, meaning, prior=prior(0, sd, -6 * sd, 6 * sd))
+
+
+# Each mechanism's meaning and parameters.
+_MECHANISMS = {
+    "amplitude_shape": (
+        "saccades have a sharper peak and a longer tail than a Gaussian window gives, and the shortest are rare",
+        {
+            "reach": _weight("log weight for each degree of amplitude", 0.5),
+            "shortest": _weight("log penalty on saccades under about 1°", 2),
+        },
+    ),
+    "momentum": (
+        "saccades keep their direction, more so after some fixations than others",
+        {
+            "momentum": _weight("log weight of going straight on, and of not going back", 1),
+            "momentum_duration": _weight("its change with the fixation's log duration", 1),
+            "momentum_saliency": _weight("its change with log saliency at the fixation", 0.5),
+        },
+    ),
+    "horizontal": ("saccades favour the horizontal", {"horizontal": _weight("log weight of a horizontal saccade", 1)}),
+    "local_and_global": (
+        "the eyes stay in a mode of short or of long saccades",
+        {
+            "amplitude_memory": _weight("how far long recent saccades make the next one long", 2),
+            "amplitude_saliency": _weight("how far leaving a salient place makes it long", 1),
+        },
+    ),
+    "saliency_weight": (
+        "saliency counts in its own right, and differently near and far",
+        {
+            "saliency_power": _weight("further exponent of saliency", 1),
+            "saliency_curve": _weight("its change with log saliency", 0.3),
+            "saliency_distance": _weight("its change with log amplitude", 0.5),
+        },
+    ),
+    "divisive_tags": (
+        "tagged places are divided out, besides being subtracted",
+        {
+            "tag_power": _weight("exponent of 1 + tagging in the divisor", 2),
+            "tag_saliency": _weight("its change with log saliency", 1),
+        },
+    ),
+    "center": (
+        "the eyes keep to the centre, above all at first, and off the edges",
+        {
+            "center_pull": _weight("log penalty at the middle of an edge, growing with the squared distance", 1),
+            "first_pull": _weight("more of it for the first saccade", 2),
+            "edge": _weight("log penalty close to an edge", 2),
+        },
+    ),
+}
+_TIMING = {
+    "t_scale": Parameter(0.25, "typical duration (s)", POSITIVE, prior(0.25, 0.2, 0, 3)),
+    "t_spread": Parameter(0.25, "spread of log durations", POSITIVE, prior(0.25, 0.2, 0, 2)),
+    "t_saliency": _weight("change in log duration with log saliency", 0.2),
+    "t_early": _weight("change in log duration just after the start, fading as 1 / number", 0.5),
+    "t_memory": _weight("how far long recent durations carry on", 0.5),
+    "t_periphery": _weight("change in log duration at the middle of an edge", 0.3),
+    "t_refixation": _weight("change in the log spread after a saccade under about 1°", 0.5),
+}
+# What differs most between observers. One observer's data say little about the rest.
+_INDIVIDUAL = (
+    "sigma_f",
+    "reach",
+    "shortest",
+    "amplitude_memory",
+    "saliency_power",
+    "edge",
+    "center_pull",
+    "t_scale",
+    "t_spread",
+)
+
+
+def extended(base: Model) -> Model:
+    parameters = {name: each for _, own in _MECHANISMS.values() for name, each in own.items()}
+    timer = Timer(Mechanism("plus_timer", _timing, _TIMING, _typical), FAMILIES["skewed log-logistic"])
+    model = base.variant(mechanisms=[Mechanism("plus", _target_factor, parameters, _typical)], timing=timer)
+    switches = {name: Switch(meaning, {"fixed": dict.fromkeys(own, 0)}) for name, (meaning, own) in _MECHANISMS.items()}
+    switches["timer"] = Switch(
+        "skewed durations that depend on the trial so far, in place of the Gamma timer", {"timing": "paper"}
+    )
+    return replace(
+        model,
+        name="scenewalk_plus",
+        source="gazewalk's extension of Schwetlick et al. 2023",
+        summary="scenewalk2023 with seven more mechanisms and a better timer",
+        switches=switches,
+        shared=tuple(name for name in model.priors if name not in _INDIVIDUAL),
+    )
