@@ -81,6 +81,14 @@ def test_users_columns_may_have_the_names_of_ours(tmp_path, table):
     assert shown["signed"].item() == pytest.approx(alone["signed"].item())
 
 
+def test_a_condition_is_not_taken_for_an_error_band(tmp_path, table):
+    settings = '[statistics]\nshow = ["saccades"]\nby = ["se", "low"]'
+    blocks, _ = blocks_of(study_of(tmp_path, table.assign(se=table["task"], low="a"), settings))
+    (ax,) = blocks["direction_distribution"].draw().axes
+    assert [line.get_gid() for line in ax.lines] == ["se count, low a", "se guess, low a"]
+    assert not ax.collections
+
+
 def test_what_the_data_cannot_answer_is_named_and_stops_nothing_else(tmp_path, table):
     blocks, warnings = blocks_of(study_of(tmp_path, table.query("subject == 1 and index < 3"), "[statistics]"))
     assert isinstance(blocks["amplitude_distribution"], Picture)

@@ -118,6 +118,7 @@ def overshoot(data: Scanpaths, by: By = (), *, until: float = 5.0, smoothing: fl
     """The furthest that mean gaze gets past the midline, in degrees, and when. It is negative if it stays short.
 
     Only times count at which at least half of the trials are still running, since a few can be anywhere.
+    Noise raises a maximum, so judge a small overshoot by the interval of `horizontal_distance`.
     """
     curves = distance_curves(data, by, until, smoothing)
     past = np.where(curves.mostly_running, curves.mean - _midline(data, by, until, smoothing), -np.inf)

@@ -24,6 +24,8 @@ _MOST_NAMED_IMAGES = 64
 
 def _by_hue(table: pd.DataFrame, hue: str | None, palette: Palette | None) -> tuple[pd.DataFrame, Palette]:
     table = table.assign(source=table[hue] if hue else "")
+    # A column of text with the name of an error band is one of the user's conditions.
+    table = table.drop(columns=table.select_dtypes(exclude="number").columns.intersection(["se", "low", "high"]))
     return table, palette or colours(table["source"])
 
 

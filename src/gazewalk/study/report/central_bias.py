@@ -1,6 +1,7 @@
 """The section on the central bias, and its movie."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -55,7 +56,7 @@ def _draw_stills(table: pd.DataFrame, labels: pd.Series) -> Figure:
 
 def _mixed_model(overlay: Overlay) -> list[Block]:
     factors = [name for name in overlay.by if name not in ("subject", "image", "trial")]
-    return Overlay(overlay.study, overlay.sources, []).table(
+    return replace(overlay, by=[]).table(
         "latency_model",
         "A mixed model of the second fixation's distance to the centre, under the Box–Cox power shown, with "
         "intercepts for observers and images, sum contrasts and Satterthwaite's tests. Latency is in seconds. "

@@ -29,7 +29,9 @@ def left_out(name: str, error: InputError) -> Text:
 
 
 def title(*parts: str, width: int = 36) -> str:
-    return "\n".join(textwrap.fill(part, width, max_lines=3) for part in parts if part)
+    """A line for each part. A long one breaks between its columns' labels first."""
+    lines = (line for part in parts if part for line in (part.split(", ") if len(part) > width else [part]))
+    return "\n".join(textwrap.fill(line, width, max_lines=3) for line in lines)
 
 
 @dataclass(frozen=True)
@@ -117,13 +119,13 @@ class Overlay:
     ) -> list[Block]:
         """`x` and `y` are a column and its label, and `keep` picks the points of a curve that are worth drawing.
 
-        Groups are colours in one panel, or get a panel each where the colours are needed for models.
+        Groups are colours in one panel. They get a panel each where models need the colours, or three columns cross.
         """
 
         def draw(table: pd.DataFrame, labels: pd.Series) -> Figure:
             if keep:
                 table = pd.concat(rows[keep(rows)] for _, rows in table.groupby([labels, "source"], sort=False))
-            if self.by and set(table["source"]) == {OBSERVED}:
+            if 0 < len(self.by) <= 2 and set(table["source"]) == {OBSERVED}:
                 parts, palette = {"": table.assign(source=labels)}, None
             else:
                 parts, palette = dict(list(table.groupby(labels, sort=False))), colours(self.sources)
@@ -131,10 +133,11 @@ class Overlay:
             figure, axes = panels(len(parts), 2 if len(parts) == 4 else 3, size, sharey=True)
             for ax, (label, rows) in zip(axes, parts.items(), strict=True):
                 plot_statistic(rows, ax, x[0], y[0], "source", palette)
-                ax.set(xlabel=x[1], ylabel=y[1] if ax.get_subplotspec().is_first_col() else "", title=title(label))  # type: ignore[union-attr]
+                ax.set(xlabel=textwrap.fill(x[1], int(12 * size[0])), ylabel="", title=title(label))
+            figure.supylabel(y[1], fontsize="medium")
             for ax, rows in zip(axes, parts.values(), strict=True):
                 finish(ax, rows)
-            if self.by or len(self.sources) > 1:
+            if palette is None or len(self.sources) > 1:
                 shared_legend(figure)
             return figure
 
@@ -145,7 +148,7 @@ class Overlay:
 
         def draw(table: pd.DataFrame, labels: pd.Series) -> Figure:
             rows = table.reindex(columns=["source", *columns, "se"]).assign(label=labels.replace("", "all").map(title))
-            height = 1.1 + labels.nunique() * (0.25 + 0.08 * table["source"].nunique())
+            height = 1.1 + labels.nunique() * (0.1 + 0.13 * max(len(self.by), table["source"].nunique()))
             figure, axes = panels(len(columns), size=(5.6 if len(columns) == 1 else 4.4, height), sharey=True)
             for ax, (column, label) in zip(axes, columns.items(), strict=True):
                 plot_means(rows, ax, "label", column, "source", colours(self.sources))
