@@ -97,6 +97,15 @@ def test_what_the_data_cannot_answer_is_named_and_stops_nothing_else(tmp_path, t
     assert any("pair correlation" in text and "two observers" in text for text in warnings)
 
 
+def test_bad_onsets_stop_only_what_needs_a_clock(tmp_path, table):
+    table = table.assign(onset=0)
+    with pytest.raises(InputError, match="onset does not rise"):
+        contents.check(study_of(tmp_path, table, "[statistics]"))
+    study = study_of(tmp_path, table, '[statistics]\nshow = ["clustering"]')
+    simulated = {"density": study.models["density"].simulate(study.data, study.densities(), seed=1)}
+    assert set(blocks_of(study, simulated)[0]["lag_distance"].table["source"]) == {"observed", "density"}
+
+
 def test_central_starts_get_that_section_only_on_request(tmp_path, table):
     table.loc[table["index"] == 1, "x"] = 16.1
     assert "horizontal_distance" not in blocks_of(study_of(tmp_path, table, "[statistics]"))[0]

@@ -21,7 +21,7 @@ from gazewalk.study.study import Study
 
 Statistic = Callable[..., pd.DataFrame]  # takes scanpaths and `by`
 MOST_GROUPS = len(PALETTE)
-TIME = "time since the first fixation began (s)"
+TIME = "time in the trial (s)"
 
 
 def left_out(name: str, error: InputError) -> Text:

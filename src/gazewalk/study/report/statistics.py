@@ -20,6 +20,7 @@ _SECTIONS = {
     "central_bias": ("The central bias", central_bias.blocks),
     "clustering": ("Clustering", clustering.blocks),
 }
+_OVER_TIME = {"start_position", "central_bias"}
 
 
 def _topics(study: Study) -> list[Topic]:
@@ -39,7 +40,7 @@ def check(study: Study) -> None:
         return
     with study.located():
         study.data.require_columns(_by(study), "statistics.by")
-        if topics & {"start_position", "central_bias"}:
+        if topics & _OVER_TIME:
             fixation_times(study.data)
         if "central_bias" in topics:
             _ = study.data.pretrial
@@ -55,9 +56,11 @@ def sections(study: Study, sources: Mapping[str, Scanpaths]) -> list[Section]:
     if not (topics := _topics(study)):
         return []
     data = sources[OBSERVED]
+    if _OVER_TIME.intersection(topics):
+        sources = {name: on_clock_of(paths, data) for name, paths in sources.items()}
     # A fit's range of scored fixations says nothing about which to describe.
-    timed = {name: replace(on_clock_of(paths, data), first_scored=2) for name, paths in sources.items()}
-    overlay, notes = Overlay(study, timed, _by(study)), []
+    sources = {name: replace(paths, first_scored=2) for name, paths in sources.items()}
+    overlay, notes = Overlay(study, sources, _by(study)), []
     if len(data) < len(data.recorded):
         notes.append(
             Text(
