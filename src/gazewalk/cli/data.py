@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from gazewalk.cli.app import StudyFile, app
-from gazewalk.cli.console import say, show_table
+from gazewalk.cli.console import progress_bar, say, show_table
 
 
 @app.command()
 def init(
-    fixations: Annotated[str, typer.Argument(help="A fixation table, or a quoted pattern of them.")],
+    fixations: Annotated[str, typer.Argument(help="A table or a tracker's export, or a quoted pattern of them.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The study file to write.")] = Path("study.toml"),
 ) -> None:
-    """Write a commented study file for a fixation table."""
+    """Write a commented study file with all that the data tell."""
     from gazewalk.study.template import study_template, write_new
 
     write_new(out, study_template(fixations, out).encode())
@@ -25,24 +25,44 @@ def init(
 def check(
     study_file: StudyFile,
     export: Annotated[Path | None, typer.Option(metavar="CSV", help="Write what was read, in degrees and ms.")] = None,
-    picture: Annotated[Path, typer.Option(metavar="PNG", help="Where to draw example trials.")] = Path(
+    picture: Annotated[Path, typer.Option(metavar="PNG", help="Where to draw the fixations.")] = Path(
         "gazewalk-check.png"
     ),
 ) -> None:
     """Show what was read, what was left out and why, and a picture."""
-    from gazewalk.analysis.overview import by_observer, tally
+    from gazewalk.analysis.overview import by_observer, dropped_by_observer, tally
     from gazewalk.data.delimited import to_csv
-    from gazewalk.study.checking import count_fits, draw_picture
+    from gazewalk.study.checking import count_fits, draw_picture, notes
     from gazewalk.study.report.data import description
     from gazewalk.study.study import load_study
     from gazewalk.study.template import write_new
 
     study = load_study(study_file)
-    fits = count_fits(study)
     if export:
         write_new(export, to_csv(study.data.recorded.export()).encode())
-    draw_picture(study, picture)
     say(description(study))
     show_table(tally(study.data))
     show_table(by_observer(study.data))
-    say(f"A run would make {fits} fit(s). Example trials are drawn in {picture}")
+    if len(study.data.dropped):
+        show_table(dropped_by_observer(study.data))
+    for note in notes(study):
+        say(note, warning=True)
+    draw_picture(study, picture)
+    say(f"The fixations on a few images are drawn in {picture}")
+    say(f"A run would make {count_fits(study)} fit(s).")
+
+
+@app.command()
+def fetch(
+    name: Annotated[str, typer.Argument(help="potsdam or osie.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to fill. The default is NAME.")] = None,
+    stimuli: Annotated[bool, typer.Option("--stimuli", help="Also download OSIE's pictures (49 MB).")] = False,
+    mirror: Annotated[str | None, typer.Option(metavar="URL", help="Download from a copy of the repository.")] = None,
+) -> None:
+    """Download a public data set, and write a study for it."""
+    from gazewalk.study.public import fetch_study
+
+    folder = out or Path(name)
+    with progress_bar() as progress:
+        citation = fetch_study(name, folder, stimuli=stimuli, mirror=mirror, progress=progress)
+    say(f"If you use these data, cite:\n  {citation}\nNext: gazewalk run {(folder / 'study.toml').as_posix()}")

@@ -2,51 +2,114 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from gazewalk.errors import InputError, choices, listing
 
-REQUIRED = ("subject", "image", "x", "y", "duration")
 IDENTIFIERS = ("subject", "task", "image", "trial")
-NUMBERS = ("index", "x", "y", "duration", "onset")
+CORNERS = tuple(
+    f"{corner}_{axis}" for corner in ("top_left", "top_right", "bottom_right", "bottom_left") for axis in "xy"
+)
+LEFT_OUT = "\0left out"  # a reader's reason for dropping a row, under a name that no file's column has
 
-_USUAL_NAMES = {
-    "subject": "subject subjectid subj subjid participant participantid observer observerid",
-    "image": "image imageid imagename img stimulus stimulusid scene picture",
-    "x": "x fixx fixationx xpos posx xposition xdeg xpx",
-    "y": "y fixy fixationy ypos posy yposition ydeg ypx",
-    "duration": "duration dur fixdur fixduration fixationduration durationms durations",
+
+@dataclass(frozen=True)
+class Roles:
+    """The parts that the columns of one kind of table can play, each with its usual names."""
+
+    labels: Mapping[str, str]
+    numbers: Mapping[str, str]
+    required: tuple[str, ...]
+
+    @property
+    def role_of(self) -> dict[str, str]:
+        return {name: role for role, names in {**self.labels, **self.numbers}.items() for name in names.split()}
+
+
+_LABELS = {
+    "subject": "subject subjectid subjectnr subjectnumber subj subjid participant participantid participantname "
+    "observer observerid",
+    "image": "image imageid imagename imagefile img stimulus stimulusid stimulusname presentedstimulusname scene "
+    "picture",
     "task": "task",
     "trial": "trial trialid trialnumber trialnr trialindex",
-    "index": "index fixindex fixationindex fixnumber fixationnumber fixnr nth",
-    "onset": "onset fixonset fixationonset fixstart fixationstart starttime",
+    "eye": "eye eyeused",
 }
-_ROLE_OF = {name: role for role, names in _USUAL_NAMES.items() for name in names.split()}
+_IMAGE_ONSET = {"image_onset": "imageonset stimulusonset"}
+_TIME = {"time": "time t timestamp recordingtimestamp times timems timeus timestampms timestampus"}
+_CORNERS = {name: name.replace("_", "") for name in CORNERS}
+
+FIXATIONS = Roles(
+    _LABELS,
+    {
+        "index": "index fixation fixindex fixationindex fixnumber fixationnumber fixnum fixnr nth",
+        "x": "x fixx fixationx xpos posx xposition positionx xdeg xpx",
+        "y": "y fixy fixationy ypos posy yposition positiony ydeg ypx",
+        "duration": "duration dur fdur fixdur fixduration fixationduration durationms durations durationus",
+        "onset": "onset onsetms fixonset fixationonset fixstart fixationstart starttime starttimems",
+        **_IMAGE_ONSET,
+    },
+    ("subject", "image", "x", "y", "duration"),
+)
+SAMPLES = Roles(
+    _LABELS,
+    {
+        **_TIME,
+        **{axis: f"{axis} gaze{axis} gazepoint{axis} {axis}pos pos{axis} {axis}deg {axis}px" for axis in "xy"},
+        **{
+            f"{axis}_{eye}": f"{axis}{eye} {eye}{axis} {axis}{eye[0]} {eye[0]}{axis} gazepoint{eye}{axis}"
+            for eye in ("left", "right")
+            for axis in "xy"
+        },
+        **_IMAGE_ONSET,
+        **_CORNERS,
+    },
+    ("subject", "image"),
+)
+FRAMES = Roles(_LABELS, _TIME | _CORNERS, ("time", *CORNERS))
+SIZES = Roles(
+    {"image": _LABELS["image"]}, {"width": "width widthpx", "height": "height heightpx"}, ("image", "width", "height")
+)
 
 # Columns of gazewalk's own results. A further column of such a name gets a trailing underscore.
 RESERVED = frozenset(
     """model density parameter mean sd q05 q50 q95 estimate ess r_hat pareto_k converged fold fit fixations durations
     spatial_bits temporal_bits spatial_gain temporal_gain source repeat amplitude direction turning_angle""".split()  # noqa: SIM905
-) | set(_USUAL_NAMES)
+) | {*FIXATIONS.labels, *FIXATIONS.numbers}
+
+# Enough of each tracker's names to find its header under a title.
+_TRACKERS_NAMES = """currentfixx currentfixy recordingsessionlabel eyemovementtype eyemovementtypeindex fixationid
+    normposx normposy fixationxnormalized fpogx fpogy fixationpositionxpx fixationpositionypx""".split()  # noqa: SIM905
+_HEADER_NAMES = {*FIXATIONS.role_of, *SAMPLES.role_of, *SIZES.role_of, *_TRACKERS_NAMES}
 
 
-def _simplified(name: str) -> str:
+def simplified(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
 def role_count(names: Iterable[str], declared: Mapping[str, str]) -> int:
     """How many of these names are known ones, which tells a header from a title."""
-    known = set(_ROLE_OF) | {_simplified(name) for name in declared.values()}
-    return len(known & {_simplified(name) for name in names})
+    known = _HEADER_NAMES | {simplified(name) for name in declared.values()}
+    return len(known & {simplified(name) for name in names})
 
 
-def candidates(names: Sequence[str], declared: Mapping[str, str], source: str) -> dict[str, list[str]]:
+def numeric_names(names: Iterable[str], declared: Mapping[str, str], roles: Roles) -> set[str]:
+    """The names that are taken for numbers' before the table's format is known."""
+    role_of = {name: role for name, role in roles.role_of.items() if role not in declared}
+    role_of |= {simplified(name): role for role, name in declared.items()}
+    return {name for name in names if role_of.get(simplified(name)) in roles.numbers}
+
+
+def candidates(
+    names: Sequence[str], declared: Mapping[str, str], source: str, roles: Roles = FIXATIONS
+) -> dict[str, list[str]]:
     """For each role, the columns that could play it."""
-    found: dict[str, list[str]] = {role: [] for role in _USUAL_NAMES}
+    found: dict[str, list[str]] = {role: [] for role in (*roles.labels, *roles.numbers)}
     for role, wanted in declared.items():
         if role not in found:
             raise InputError(f"{source}: columns has no key '{role}'. {choices(role, found)}")
         found[role] = (
-            [wanted] if wanted in names else [name for name in names if _simplified(name) == _simplified(wanted)]
+            [wanted] if wanted in names else [name for name in names if simplified(name) == simplified(wanted)]
         )
         if not found[role]:
             raise InputError(
@@ -55,22 +118,34 @@ def candidates(names: Sequence[str], declared: Mapping[str, str], source: str) -
     taken = [name for matches in found.values() for name in matches]
     if twice := {name for name in taken if taken.count(name) > 1}:
         raise InputError(f"{source}: columns gives '{twice.pop()}' two roles. Give each role its own column.")
+    role_of = roles.role_of
     for name in names:
-        usual_role = _ROLE_OF.get(_simplified(name))
-        if usual_role and usual_role not in declared and name not in taken:
+        usual_role = role_of.get(simplified(name))
+        # An exported table's "trial_" is the further column that it was before.
+        if usual_role and usual_role not in declared and name not in taken and name != f"{usual_role}_":
             found[usual_role].append(name)
     # R calls a column of row numbers "X" when it reads back its own file.
-    if sorted(found["x"]) == ["X", "x"] and names[0] == "X" and found["y"] == ["y"]:
+    if sorted(found.get("x", ())) == ["X", "x"] and names[0] == "X" and found["y"] == ["y"]:
         found["x"] = ["x"]
     return found
 
 
-def renaming(names: Sequence[str], declared: Mapping[str, str], source: str) -> dict[str, str]:
+def check_distinct(names: Sequence[str], source: str) -> None:
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"{source}: two columns are named '{twice}'. Rename or remove one.")
+
+
+def renaming(
+    names: Sequence[str], declared: Mapping[str, str], source: str, roles: Roles = FIXATIONS
+) -> dict[str, str]:
     """From a table's names to ours."""
-    if twice := {name for name in names if names.count(name) > 1}:
-        raise InputError(f"{source}: two columns are named '{twice.pop()}'. Rename or remove one.")
-    new_names = {name: f"{name}_" if name in RESERVED else name for name in names}
-    for role, matches in candidates(names, declared, source).items():
+    check_distinct(names, source)
+    new_names = {name: name for name in names}
+    for name in (RESERVED | set(roles.numbers)).intersection(names):
+        while new_names[name] in names:
+            new_names[name] += "_"
+    for role, matches in candidates(names, declared, source, roles).items():
         if len(matches) > 1:
             raise InputError(
                 f"{source}: the columns {listing(matches)} could each be '{role}'. "
@@ -78,9 +153,16 @@ def renaming(names: Sequence[str], declared: Mapping[str, str], source: str) -> 
             )
         if matches:
             new_names[matches[0]] = role
-        elif role in REQUIRED:
-            raise InputError(
-                f"{source}: there is no column '{role}' among {listing(names, most=30)}. "
-                f'Add it or, if it has another name, set columns = {{ {role} = "its name" }}.'
-            )
+        elif role in roles.required:
+            raise InputError(f"{source}: there is no column '{role}' among {listing(names, most=30)}. {_fix(role)}")
     return new_names
+
+
+def _fix(role: str) -> str:
+    fix = f'Add it or, if it has another name, set columns = {{ {role} = "its name" }}.'
+    if role in IDENTIFIERS:
+        return (
+            f"{fix} If it is in the file's name, put {{{role}}} in its place there; "
+            f'if there is only one, set constants = {{ {role} = "its value" }}.'
+        )
+    return f"{fix} If the rows are gaze samples, add a section [data.raw]." if role == "duration" else fix

@@ -1,34 +1,56 @@
-"""From a table's own coordinates and units to degrees and seconds, with checks that the declared ones fit."""
+"""From a table's own coordinates and units to degrees and seconds."""
 
-import math
-from typing import get_args
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gazewalk.arrays import Bools, Floats
+from gazewalk.arrays import Bools, Floats, Ints
 from gazewalk.data.settings import ImageSettings, TableSettings
 from gazewalk.errors import InputError
 
-SECONDS = {"ms": 1e-3, "s": 1.0}
-_PLAUSIBLE_MEDIAN_SECONDS = (0.01, 10.0)
-_WIDEST_IMAGE_DEG = 360
+PER_SECOND = {"ms": 1e3, "s": 1.0, "us": 1e6}
+SECONDS = {unit: 1 / count for unit, count in PER_SECOND.items()}
+_ROUNDING_DEG = 1e-9
+_OUT_OF_SIGHT_DEG = 90
+
+
+@dataclass(frozen=True)
+class Extents:
+    """Images as they were shown: widths above heights, with a column for each row of a table or one for all."""
+
+    deg: Floats
+    px: Floats | None
+    screen_px: tuple[float, float] | None
+
+    def take(self, rows: Bools | Ints | slice) -> "Extents":
+        if self.deg.shape[1] == 1:
+            return self
+        return replace(self, deg=self.deg[:, rows], px=None if self.px is None else self.px[:, rows])
+
+
+def shown_size(pixels: Floats, image: ImageSettings) -> Floats:
+    if image.scale == "fit":
+        return pixels * (np.array(image.screen_size_px)[:, None] / pixels).min(axis=0)
+    return pixels * image.scale
+
+
+def in_degrees(shown_px: Floats, image: ImageSettings) -> Floats:
+    if image.size_deg:
+        return np.array(image.size_deg)[:, None]
+    if image.pixels_per_degree:
+        return shown_px / image.pixels_per_degree
+    assert image.distance_cm
+    centimetres = shown_px / np.array(image.screen_size_px)[:, None] * np.array(image.screen_size_cm)[:, None]
+    return 2 * np.degrees(np.arctan(centimetres / 2 / image.distance_cm))
 
 
 def size_in_degrees(image: ImageSettings) -> tuple[float, float]:
+    """Where all images have one size. `Scanpaths.size` has each trial's."""
     if image.size_deg:
         return image.size_deg
-    assert image.size_px
-    if image.pixels_per_degree:
-        return image.size_px[0] / image.pixels_per_degree, image.size_px[1] / image.pixels_per_degree
-    assert image.screen_size_px
-    assert image.screen_size_cm
-    assert image.distance_cm
-    width, height = (
-        2 * math.degrees(math.atan(pixels / screen_pixels * screen_cm / 2 / image.distance_cm))
-        for pixels, screen_pixels, screen_cm in zip(
-            image.size_px, image.screen_size_px, image.screen_size_cm, strict=True
-        )
-    )
+    if image.sizes_px or not image.size_px:
+        raise InputError("This needs one size for all images. Give size_px or size_deg under [image].")
+    (width,), (height,) = in_degrees(shown_size(np.array(image.size_px)[:, None], image), image).tolist()
     return width, height
 
 
@@ -37,71 +59,48 @@ def on_image(x: Floats, y: Floats, width: Floats | float, height: Floats | float
     return (x >= 0) & (x <= width) & (y >= 0) & (y <= height)
 
 
-def _converted(x: Floats, y: Floats, table: TableSettings, image: ImageSettings) -> tuple[Floats, Floats]:
-    width, height = size_in_degrees(image)
-    x, y = x - table.offset[0], y - table.offset[1]
-    if table.position_unit == "px":
-        assert image.size_px
-        x, y = x / image.size_px[0] * width, y / image.size_px[1] * height
-    origin_x, origin_y = {"top-left": (0, 0), "bottom-left": (0, height), "center": (width / 2, height / 2)}[
-        table.origin
-    ]
-    return origin_x + x, origin_y - y if table.y_points_up else origin_y + y
+def _screen(extents: Extents, key: str) -> Floats:
+    if extents.screen_px is None or extents.px is None:
+        raise InputError(f"{key} needs screen_size_px and the image's size in pixels. Add them under [image].")
+    return np.array(extents.screen_px)[:, None]
 
 
-def _share_on_image(x: Floats, y: Floats, table: TableSettings, image: ImageSettings, **changes: object) -> float:
-    positions = _converted(x, y, table.model_copy(update=changes), image)
-    return float(on_image(*positions, *size_in_degrees(image)).mean())
+def _offset(table: TableSettings, extents: Extents) -> Floats:
+    """In pixels where positions are in fractions of the screen, and otherwise in the positions' unit."""
+    if table.offset != "centered":
+        return np.array(table.offset)[:, None]
+    if table.origin == "center" or table.position_unit == "image-fraction":
+        return np.zeros((2, 1))
+    if table.position_unit == "deg":
+        raise InputError('offset = "centered" is for positions in pixels. Give the offset in degrees, as [x, y].')
+    return (_screen(extents, 'offset = "centered"') - np.asarray(extents.px)) / 2
 
 
-def to_degrees(x: Floats, y: Floats, table: TableSettings, image: ImageSettings, source: str) -> tuple[Floats, Floats]:
-    """Degrees from the image's top-left corner, with y down."""
-    width, height = size_in_degrees(image)
-    if max(width, height) > _WIDEST_IMAGE_DEG:
-        raise InputError(
-            f"{source}: the image would be {width:.0f}° × {height:.0f}°. If those are pixels, give them as size_px."
-        )
-    if table.position_unit == "px" and not image.size_px:
-        raise InputError(
-            f"{source}: positions are in pixels, so size_px is needed: the image's [width, height] in pixels."
-        )
-    ranges = f"x runs from {x.min():g} to {x.max():g} and y from {y.min():g} to {y.max():g}"
-    if table.position_unit == "px" and image.size_px and image.size_px[0] > 4 * width:
-        # An offset would be in either unit, so the test looks at the raw numbers alone.
-        reach = np.quantile(np.maximum(abs(x) / width, abs(y) / height), 0.95)
-        spread = np.ptp(np.quantile(x, [0.05, 0.95]))
-        if reach < 2 and spread < 1.2 * width:
-            raise InputError(
-                f'{source}: position_unit is "px", but {ranges}, a tiny part of an image of '
-                f'{image.size_px[0]:g} × {image.size_px[1]:g} px. If these are degrees, set position_unit = "deg".'
-            )
-    share = _share_on_image(x, y, table, image)
-    if share < 0.5:
-        raise InputError(
-            f"{source}: {1 - share:.0%} of the fixations lie off the image ({ranges}, in {table.position_unit}; "
-            f"the image is {width:.4g}° × {height:.4g}°). {_likely_fix(x, y, table, image)}"
-        )
-    return _converted(x, y, table, image)
+def to_degrees(positions: Floats, table: TableSettings, extents: Extents) -> Floats:
+    """x above y, in degrees from the image's top-left corner with y down."""
+    size = extents.deg
+    with np.errstate(over="ignore"):
+        if table.position_unit == "screen-fraction":
+            positions = positions * _screen(extents, 'position_unit = "screen-fraction"')
+        positions = positions - _offset(table, extents)
+        if table.position_unit != "deg":
+            positions /= 1 if table.position_unit == "image-fraction" else np.asarray(extents.px)
+            positions *= size
+    if table.y_points_up:
+        positions[1] *= -1
+    positions += size * np.array({"top-left": [[0], [0]], "bottom-left": [[0], [1]], "center": 0.5}[table.origin])
+    # Rounding must not push a position on an edge off the image.
+    for edge in (0.0, size):
+        np.copyto(positions, edge, where=abs(positions - edge) < _ROUNDING_DEG)
+    return positions
 
 
-def _likely_fix(x: Floats, y: Floats, table: TableSettings, image: ImageSettings) -> str:
-    if table.position_unit == "deg" and np.median(np.maximum(abs(x), abs(y))) > 2 * max(size_in_degrees(image)):
-        return 'If these are pixels, set position_unit = "px" and give size_px.'
-    for origin in get_args(TableSettings.model_fields["origin"].annotation):
-        if _share_on_image(x, y, table, image, origin=origin) > 0.9:
-            return f'They would fit with origin = "{origin}".'
-    return "Check position_unit, origin, offset and the image's size."
+def is_placeholder(positions: Floats, degrees: Floats, extents: Extents) -> Bools:
+    """Trackers write one whole number for both x and y when they lose the eye: 0, or one like −1 or 9999."""
+    x, y = positions
+    return (x == y) & ((x == 0) | ((x == np.round(x)) & ~on_image(*degrees, *extents.deg)))
 
 
-def to_seconds(duration: Floats, table: TableSettings, source: str) -> Floats:
-    median = float(np.median(duration))
-    shortest, longest = _PLAUSIBLE_MEDIAN_SECONDS
-    plausible = [unit for unit, seconds in SECONDS.items() if shortest <= median * seconds < longest]
-    if table.duration_unit not in plausible:
-        fix = f'Set duration_unit = "{plausible[0]}".' if plausible else "Check that the column holds durations."
-        raise InputError(
-            f'{source}: duration_unit is "{table.duration_unit}", but then the median fixation lasts '
-            f"{median * SECONDS[table.duration_unit]:g} s. {fix}"
-        )
-    # Dividing gives exactly the seconds that a user would have typed; multiplying by 0.001 does not.
-    return duration / round(1 / SECONDS[table.duration_unit])
+def is_out_of_sight(degrees: Floats, extents: Extents) -> Bools:
+    """So far from the image that no eye that faces it can point there."""
+    return np.asarray(((degrees < -_OUT_OF_SIGHT_DEG) | (degrees > extents.deg + _OUT_OF_SIGHT_DEG)).any(axis=0))

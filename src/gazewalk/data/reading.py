@@ -1,27 +1,32 @@
 """Fixation tables in; validated scanpaths out."""
 
-import glob
 from collections.abc import Sequence
-from os import PathLike
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gazewalk.data import columns, geometry
-from gazewalk.data.delimited import read_delimited
-from gazewalk.data.scanpaths import DROPPED_COLUMNS, Scanpaths
+from gazewalk.arrays import Bools, Ints
+from gazewalk.data import cleaning, columns, geometry, plausibility
+from gazewalk.data.eyes import other_eye
+from gazewalk.data.ledger import Ledger
+from gazewalk.data.raw.samples import fixations_from_samples
+from gazewalk.data.rows import Rows, Source, read_rows, trial_keys
+from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.settings import ImageSettings, TableSettings
-from gazewalk.data.trials import Place, arrange, fill_lost_identifiers
-from gazewalk.data.values import as_labels, as_numbers, natural_order
-from gazewalk.errors import InputError, choices
+from gazewalk.data.sizes import image_extents
+from gazewalk.data.sources import roles_of
+from gazewalk.data.trials import arrange, fill_lost_identifiers
+from gazewalk.data.values import starts_of_runs
+from gazewalk.errors import InputError
 
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+_LONGEST_SECONDS = 1e12  # beyond any clock, and small enough to add up
 
 
 def read_fixations(source: Source, **settings: Any) -> Scanpaths:
-    """Read a file, a pattern of files or a DataFrame.
+    """Read a file, a pattern of files, or a pandas or polars DataFrame.
 
     The settings are the study file's keys under `[data]` and `[image]`, as in
     `read_fixations("fixations.csv", position_unit="deg", duration_unit="ms", size_deg=(32, 24))`.
@@ -31,98 +36,96 @@ def read_fixations(source: Source, **settings: Any) -> Scanpaths:
     return read_scanpaths(source, table, ImageSettings.checked(of_image, "read_fixations"))
 
 
-def matching_files(pattern: str | PathLike[str], folder: Path = Path()) -> list[Path]:
-    if (folder / pattern).is_file():
-        return [folder / pattern]
-    names = sorted(glob.glob(str(pattern), root_dir=folder, recursive=True), key=natural_order)  # noqa: PTH207
-    if files := [folder / name for name in names if (folder / name).is_file()]:
-        return files
-    raise InputError(f"There is no file {folder / pattern}. Check its name and folder.")
-
-
 def read_scanpaths(source: Source, table: TableSettings, image: ImageSettings, folder: Path = Path()) -> Scanpaths:
     """Read with settings that are already validated. Relative paths start from `folder`."""
-    if isinstance(source, str | PathLike):
-        name = str(folder / source)
-        parts = {
-            f"{path}, line": _tidied(read_delimited(path, table.columns), table, str(path), "line")
-            for path in matching_files(source, folder)
-        }
-    else:
-        name = "the DataFrame"
-        frame = source.reset_index(drop=not any(source.index.names))
-        parts = {f"{name}, row": _tidied(frame.rename(columns=str), table, name, "row")}
+    read = read_rows(source, table, roles_of(table), folder)
+    if table.raw is not None:
+        read, table = fixations_from_samples(read, table, image, folder)
+    keys = trial_keys(read, table.conditions)
+    ledger = Ledger(read)
+    rows, trial = arrange(_placeable(_in_seconds(read, table), keys, table, ledger), keys, read.place)
 
-    rows = _joined(parts)
-    ends, lines = (
-        np.cumsum([len(part) for part in parts.values()]),
-        np.concatenate([part.index for part in parts.values()]),
-    )
+    usable = ledger.kept(rows)
+    plausibility.check_durations(read.table["duration"].to_numpy()[rows.index[usable]], table, read.source)
+    extents = image_extents(rows["image"].where(usable).ffill().bfill(), table, image, folder, read.source)
+    extents = replace(extents, screen_px=extents.screen_px or read.screen_px)
+    plausibility.check_screen(read, table, extents)
+    rows = _in_degrees(rows, trial, table, extents, ledger, read.source)
 
-    def place(row: int) -> str:
-        return f"{list(parts)[np.searchsorted(ends, row, side='right')]} {lines[row]}"
-
-    return _assembled(rows, table, image, name, place)
-
-
-def _tidied(raw: pd.DataFrame, table: TableSettings, source: str, row_word: str) -> pd.DataFrame:
-    """Our column names, numbers as floats and all else as labels, without empty rows."""
-    renamed = raw.rename(columns=columns.renaming(list(raw.columns), table.columns, source))
-    numeric = [name for name in columns.NUMBERS if name in renamed]
-    numbers = as_numbers(renamed[numeric], f"{source}, {row_word}")
-    labels = pd.DataFrame({name: as_labels(renamed[name]) for name in renamed if name not in numeric})
-    empty = numbers.isna().all(axis="columns") & (labels == "").all(axis="columns")
-    return pd.concat([labels, numbers], axis="columns")[~empty]
+    rows = cleaning.from_image_onset(rows, trial, ledger)
+    rows = cleaning.cleaned(rows, trial, table.cleaning, ledger, read.source)
+    if fewest := table.cleaning.min_observers:
+        on_image = geometry.on_image(rows["x"].to_numpy(), rows["y"].to_numpy(), *extents.deg)
+        cleaning.drop_rare_images(rows, trial, on_image, fewest, ledger)
+    ledger.require_some()
+    return replace(_scanpaths(rows, trial, ledger.kept(rows), keys, extents), dropped=ledger.dropped())
 
 
-def _joined(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    (first_name, first), *others = parts.items()
-    for name, part in others:
-        for column in set(first) ^ set(part):
-            files = (place.removesuffix(", line") for place in (first_name, name))
+def _in_seconds(read: Rows, table: TableSettings) -> Rows:
+    rows = read.table.drop(columns=columns.LEFT_OUT, errors="ignore")
+    # Dividing gives exactly the seconds that a user would have typed; multiplying by 0.001 does not.
+    seconds = {"duration": rows["duration"] / geometry.PER_SECOND[table.duration_unit]}
+    if "onset" in rows:
+        onset = rows["onset"] - rows.pop("image_onset") if "image_onset" in rows else rows["onset"]
+        seconds["onset"] = onset / geometry.PER_SECOND[table.onset_unit or table.duration_unit]
+    for name, values in seconds.items():
+        if len(bad := rows.index[(values.abs() > _LONGEST_SECONDS) | ((values < 0) & (name == "duration"))]):
             raise InputError(
-                f"Only one of {' and '.join(files)} has the column '{column}'. Give every file the same columns."
+                f"{read.place(bad[0])}: {name} is {rows.at[bad[0], name]:g}. Correct it, or leave it empty."
             )
-    rows = pd.concat(parts.values(), ignore_index=True)
-    return rows.assign(**{name: as_labels(rows[name]) for name in rows if others and name not in columns.NUMBERS})
+    return replace(read, table=rows.assign(**seconds).drop(columns="image_onset", errors="ignore"))
 
 
-def _trial_keys(rows: pd.DataFrame, conditions: Sequence[str], source: str) -> list[str]:
-    further = [name for name in rows if name not in (*columns.NUMBERS, "subject", "image", "trial")]
-    for name in conditions:
-        if name not in further:
-            raise InputError(
-                f"{source}: conditions names '{name}', which is not a further column. {choices(name, further)}"
-            )
-    return [name for name in dict.fromkeys(("subject", "task", *conditions, "image", "trial")) if name in rows]
+def _placeable(read: Rows, keys: Sequence[str], table: TableSettings, ledger: Ledger) -> pd.DataFrame:
+    """The rows that have a place in a trial. Those among them that are dropped leave a gap there."""
+    rows = read.table
+    ledger.drop(rows, other_eye(rows, keys, table.eye, read.source), "the other eye")
+    placeable = ledger.kept(rows)
+    cleaning.filter_rows(rows, table.cleaning, ledger, read.source)
+    if (filtered := placeable & ~ledger.kept(rows)).any():
+        # Without an index, a filtered row must hold its place, unless nothing of its trial comes before it.
+        run = np.cumsum(starts_of_runs(*(rows[key] for key in keys)))
+        placeable &= ~filtered if "index" in rows else pd.Series(ledger.kept(rows)).groupby(run).cummax().to_numpy()
 
-
-def _assembled(rows: pd.DataFrame, table: TableSettings, image: ImageSettings, source: str, place: Place) -> Scanpaths:
-    keys = _trial_keys(rows, table.conditions, source)
-    if len(negative := rows.index[rows["duration"] < 0]):
-        raise InputError(
-            f"{place(negative[0])}: duration is {rows.at[negative[0], 'duration']:g}. Correct it, or leave it empty."
-        )
-
-    reasons = pd.Series(None, index=rows.index, dtype=object).mask(rows["duration"] == 0, "duration of zero")
     ordered_by = [name for name in ("index", "onset") if name in rows][:1]
-    for name in ("duration", "y", "x", *ordered_by, *keys):
-        reasons = reasons.mask(rows[name] == "" if name in keys else rows[name].isna(), f"missing {name}")
-    dropped = rows.loc[reasons.notna(), ["subject", "image"]].astype(str)
-    dropped = dropped.assign(place=[place(row) for row in dropped.index], reason=reasons.dropna())
-    if len(dropped) == len(rows):
-        first = f" The first, {place(0)}, has a {reasons[0]}." if len(rows) else ""
-        raise InputError(f"{source} has no usable fixations.{first}")
+    for name in (*reversed(keys), *ordered_by, "x", "y", "duration"):
+        ledger.drop(rows, rows[name] == "" if name in keys else rows[name].isna(), f"missing {name}")
+    ledger.drop(rows, rows["duration"] == 0, "duration of zero")
+    ledger.require_some()
 
     rows = fill_lost_identifiers(rows, keys)
-    placeable = (rows[keys] != "").all(axis="columns") & (rows["index"].notna() if "index" in rows else True)
-    rows, trial = arrange(rows[placeable], keys, place)
-    kept = reasons.isna().to_numpy()[rows.index]
-    is_last = np.append(trial[1:] != trial[:-1], True)
-    rows, trial, is_last = rows[kept].reset_index(drop=True), trial[kept], is_last[kept]
-    _, starts, counts = np.unique(trial, return_index=True, return_counts=True)
+    placeable &= (rows[list(keys)] != "").all(axis="columns").to_numpy()
+    if "index" in rows:
+        placeable &= rows["index"].notna().to_numpy()
+    return rows if placeable.all() else rows[placeable]
 
-    further = [name for name in rows if name not in (*keys, *columns.NUMBERS)]
+
+def _in_degrees(
+    rows: pd.DataFrame, trial: Ints, table: TableSettings, extents: geometry.Extents, ledger: Ledger, source: str
+) -> pd.DataFrame:
+    positions = np.array([rows["x"], rows["y"]])
+    degrees = geometry.to_degrees(positions, table, extents)
+    placeholder = geometry.is_placeholder(positions, degrees, extents)
+    if table.origin == "center":  # where trials start at (0, 0)
+        placeholder &= ~(starts_of_runs(trial) & (positions[0] == 0))
+    ledger.drop(rows, placeholder, "tracking lost")
+    usable = ledger.kept(rows)
+    plausibility.check_positions(positions[:, usable], table, extents.take(usable), source)
+    out_of_sight = geometry.is_out_of_sight(degrees, extents)
+    ledger.drop(rows, out_of_sight, "tracking lost")
+    degrees[:, out_of_sight] = np.nan
+    return rows.assign(x=degrees[0], y=degrees[1])
+
+
+def _scanpaths(
+    rows: pd.DataFrame, trial: Ints, kept: Bools, keys: Sequence[str], extents: geometry.Extents
+) -> Scanpaths:
+    is_last = np.append(trial[1:] != trial[:-1], True)[kept]
+    rows = (rows if kept.all() else rows[kept]).reset_index(drop=True)
+    starts = np.flatnonzero(starts_of_runs(trial[kept]))
+    counts = np.diff(starts, append=len(rows))
+
+    further = [name for name in rows.select_dtypes("category") if name not in (*keys, "trial")]
     constant = [
         name
         for name in further
@@ -130,17 +133,11 @@ def _assembled(rows: pd.DataFrame, table: TableSettings, image: ImageSettings, s
     ]
     conditions = [name for name in keys if name not in ("subject", "image", "trial")] + constant
     trials = rows.take(starts).reindex(columns=["subject", *conditions, "image", "trial"], fill_value="1").astype(str)
-
-    x, y = geometry.to_degrees(rows["x"].to_numpy(), rows["y"].to_numpy(), table, image, source)
-    duration = geometry.to_seconds(rows["duration"].to_numpy(), table, source)
-    fixations = pd.DataFrame({"index": rows["index"].astype(np.int64), "x": x, "y": y, "duration": duration})
-    if "onset" in rows:
-        fixations["onset"] = rows["onset"] * geometry.SECONDS[table.duration_unit]
+    numbers = [name for name in ("index", "x", "y", "duration", "onset") if name in rows]
     return Scanpaths(
         trials.reset_index(drop=True),
-        np.tile(geometry.size_in_degrees(image), (len(trials), 1)).astype(np.float64),
+        np.broadcast_to(extents.take(np.flatnonzero(kept)[starts]).deg.T, (len(trials), 2)).astype(np.float64, "C"),
         counts,
-        fixations.join(rows[[name for name in further if name not in constant]]),
+        rows[[*numbers, *(name for name in further if name not in constant)]].astype({"index": np.int64}),
         went_on=~is_last[starts + counts - 1],
-        dropped=dropped[DROPPED_COLUMNS].reset_index(drop=True),
     )

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from gazewalk.arrays import Bools, Ints
 from gazewalk.data.delimited import MISSING, unescaped
 from gazewalk.errors import InputError
 
@@ -29,38 +30,43 @@ def as_labels(column: pd.Series) -> pd.Series:
     return pd.Series(ordered[codes], index=column.index)
 
 
+def _cleaned(column: pd.Series) -> tuple[Ints, pd.Series]:
+    """Each cell's position among the column's distinct texts, and those texts under the label of their first row."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    first_rows = column.index[np.unique(codes, return_index=True)[1]]
+    text = pd.Series([str(value).strip().replace("−", "-") for value in distinct], first_rows, object)
+    return codes, text.mask(text.isin(MISSING), "")
+
+
+def _refuse_unclear_commas(texts: dict[str, pd.Series], numbers: pd.DataFrame, place: str) -> None:
+    commas = {name: found for name, text in texts.items() if len(found := text[text.str.contains(",", regex=False)])}
+    if not commas:
+        return
+    all_grouped = all(found.str.fullmatch(_GROUPED_THOUSANDS).all() for found in commas.values())
+    has_points = any(text.str.contains(".", regex=False).any() for text in texts.values())
+    if all_grouped or has_points or (numbers.astype(np.float64) % 1 > 0).any(axis=None):
+        name, found = next(iter(commas.items()))
+        raise InputError(
+            f"{place} {found.index[0]}: in {name} '{found.iloc[0]}', the comma could mark decimals or "
+            "thousands. Save the table with one kind of decimal mark and no thousands separators."
+        )
+
+
 def as_numbers(table: pd.DataFrame, place: str) -> pd.DataFrame:
     """Floats, with NaN for missing values. `place` starts a message, and the row's label follows it."""
-    texts = {
-        name: table[name]
-        .astype(object)
-        .map(str)
-        .str.strip()
-        .str.replace("−", "-")
-        .mask(lambda text: text.isin(MISSING))
-        for name in table
-        if not pd.api.types.is_numeric_dtype(table[name])
-    }
-    commas = {name: text[text.str.contains(",", regex=False, na=False)] for name, text in texts.items()}
-    if with_comma := [name for name in commas if len(commas[name])]:
-        all_grouped = all(commas[name].str.fullmatch(_GROUPED_THOUSANDS).all() for name in with_comma)
-        has_points = any(text.str.contains(".", regex=False, na=False).any() for text in texts.values())
-        has_fractions = (table.drop(columns=list(texts)) % 1 > 0).any(axis=None)
-        if all_grouped or has_points or has_fractions:
-            first = commas[with_comma[0]]
-            raise InputError(
-                f"{place} {first.index[0]}: in {with_comma[0]} '{first.iloc[0]}', the comma could mark decimals or "
-                "thousands. Save the table with one kind of decimal mark and no thousands separators."
-            )
+    cleaned = {name: _cleaned(table[name]) for name in table if not pd.api.types.is_numeric_dtype(table[name])}
+    _refuse_unclear_commas(
+        {name: text for name, (_, text) in cleaned.items()}, table.drop(columns=list(cleaned)), place
+    )
     numbers = table.copy(deep=False)
-    for name, text in texts.items():
-        numbers[name] = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
-        unreadable = text[numbers[name].isna() & text.notna() & table[name].notna()]
-        if len(unreadable):
+    for name, (codes, text) in cleaned.items():
+        values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(np.float64)
+        if len(unreadable := text[np.isnan(values) & (text != "")]):
             raise InputError(
                 f"{place} {unreadable.index[0]}: {name} is '{unreadable.iloc[0][:40]}', which is not a number. "
                 "Correct it, or leave it empty if it is missing."
             )
+        numbers[name] = values[codes]
     numbers = numbers.astype(np.float64)
     for name in numbers:
         if len(infinite := numbers.index[np.isinf(numbers[name])]):
@@ -68,3 +74,12 @@ def as_numbers(table: pd.DataFrame, place: str) -> pd.DataFrame:
                 f"{place} {infinite[0]}: {name} is infinite. Correct it, or leave it empty if it is missing."
             )
     return numbers
+
+
+def starts_of_runs(*columns: pd.Series | np.ndarray) -> Bools:
+    """Whether each row differs from the one above it in any of the columns."""
+    starts = np.arange(len(columns[0])) == 0
+    for column in columns:
+        values = column if isinstance(column, np.ndarray) else pd.factorize(column)[0]
+        starts[1:] |= values[1:] != values[:-1]
+    return starts

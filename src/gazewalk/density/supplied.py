@@ -1,14 +1,16 @@
 """Maps that the user supplies, as arrays or files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from gazewalk.arrays import Singles
+from gazewalk.data import limits
 from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, open_picture
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.values import label
@@ -17,6 +19,11 @@ from gazewalk.density.grid import DEFAULT_CELLS, checked_cells, prepared
 from gazewalk.errors import InputError
 
 _ASPECT_TOLERANCE = 0.1  # an image's aspect in degrees differs a little from its aspect in pixels
+_TURNS: dict[str, Callable[[Singles], Singles]] = {
+    "upside down, as when y points up in one and down in the other": np.flipud,
+    "transposed, as when x and y are swapped in one": np.transpose,
+}
+_FEWEST_MAPS, _CLEARLY_BITS, _CLEARLY_ERRORS = 10, 0.2, 5
 
 
 def densities_from_arrays(
@@ -40,9 +47,11 @@ def read_densities(
 def _read_map(path: Path) -> np.ndarray:
     if path.suffix.lower() == ".npy":
         try:
-            return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+            values = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
         except (ValueError, EOFError):
             raise InputError(f"{path} is not a whole NumPy array of numbers. Save it again with numpy.save.") from None
+        limits.check_pixels(values.size, path)
+        return values
     picture = open_picture(path)
     if picture.mode in ("1", "L", "I", "F") or picture.mode.startswith("I;"):
         return np.asarray(picture)
@@ -81,6 +90,24 @@ class FileDensities(Densities):
         ready = prepared(values, self.cells, self._log, str(path))
         self._shapes[key] = np.squeeze(values).shape
         return ready
+
+    def check(self, data: Scanpaths) -> None:
+        """Also refuses maps that the fixations of many images fit clearly better when they are turned."""
+        keys, index = self._keys(data)
+        rows, columns = data.cells(self.cells)
+        scored = pd.Series(index[data.trial_of]).where(data.position_scored)
+        gains = []
+        for k, own in scored.groupby(scored).indices.items():
+            bits = np.log2(self._cached(keys[int(k)]))
+            gains.append([(turn(bits) - bits)[rows[own], columns[own]].mean() for turn in _TURNS.values()])
+        if len(gains) < _FEWEST_MAPS:
+            return
+        mean, error = np.mean(gains, axis=0), np.std(gains, axis=0, ddof=1) / np.sqrt(len(gains))
+        if mean[best := mean.argmax()] > max(_CLEARLY_BITS, _CLEARLY_ERRORS * error[best]):
+            raise InputError(
+                f"The fixations fit the maps in {self._folders[()].folder} better, by {mean[best]:.2f} bit each, with "
+                f"the maps {list(_TURNS)[best]}. Correct origin or columns, or index the maps [y, x] with y down."
+            )
 
     def _keys(self, data: Scanpaths) -> tuple[list[Key], np.ndarray]:
         """Also refuses a map of the wrong shape. A square one is taken to be on a grid like the model's."""

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from gazewalk.errors import InputError
+from gazewalk.analysis.overview import look_alikes
+from gazewalk.errors import InputError, listing
 from gazewalk.plots.style import styled
 from gazewalk.study.plan import plan
 from gazewalk.study.report import contents
@@ -32,5 +33,17 @@ def draw_picture(study: Study, path: Path) -> None:
         raise InputError(
             f"{path} exists, and gazewalk never overwrites your files. Move it, or choose another --picture."
         )
+    try:
+        picture = examples(study, study.density_names[0], everyone=True)
+    except InputError:  # the picture may show why there are no maps, which `count_fits` goes on to report
+        picture = examples(study, None, everyone=True)
     with styled():
-        path.write_bytes(figure_bytes(examples(study, study.density_names[0]).draw(), "png"))
+        path.write_bytes(figure_bytes(picture.draw(), "png"))
+
+
+def notes(study: Study) -> list[str]:
+    """What would not stop a run, but may be a slip."""
+    pictures = study.stimuli
+    missing = [image for image in study.data.trials["image"].unique() if pictures and not pictures.find(image)]
+    lacking = [f"{pictures.folder} has no picture for {listing(missing)}."] if pictures and missing else []
+    return [*look_alikes(study.data), *lacking]

@@ -2,30 +2,21 @@
 
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
-from gazewalk.data import columns
-from gazewalk.data.delimited import read_delimited
-from gazewalk.data.reading import matching_files
-from gazewalk.data.values import as_numbers
+from gazewalk.data.columns import LEFT_OUT
+from gazewalk.data.patterns import matching_files
+from gazewalk.data.raw.samples import sampling_interval
+from gazewalk.data.sheet import TABLE
+from gazewalk.data.survey import Survey, pictures_near, survey
 from gazewalk.errors import InputError, listing
 
-_TEMPLATE = """\
-# A gazewalk study. Fill in each blank marked TODO, then run: gazewalk check {name}
-
-[data]
-fixations = {fixations}  # relative to this file
-position_unit = ""  # TODO: "px" or "deg".{x}{y}
-duration_unit = ""  # TODO: "ms" or "s".{duration}
-origin = "top-left"  # y points down; or "bottom-left" or "center", where y points up
-# offset = [0, 0]  # where the image's origin lies in the data's coordinates, if it did not fill the screen
-{columns}
-[image]
-# TODO: give size_deg, or else size_px and pixels_per_degree. Positions in pixels always need size_px.
-# size_px = [1200, 960]
-# size_deg = [31.1, 24.9]
-# pixels_per_degree = 38.6
-# folder = "stimuli"  # to draw fixations over the images
+_REST = """
+# Nothing is cleaned unless it is declared here.
+# [data.cleaning]
+# shortest_ms = 50
+# min_observers = 5
 
 # Without a section like this, each image's density comes from the other observers' fixations.
 # [densities.saliency]
@@ -44,25 +35,113 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
+def _relative(path: str | Path, destination: Path) -> str:
+    try:
+        return _quoted(Path(os.path.relpath(path, destination.parent)).as_posix())
+    except ValueError:  # on another drive
+        return _quoted(Path(path).absolute().as_posix())
+
+
+def _pixels(size: tuple[float, float]) -> str:
+    return f"[{size[0]:g}, {size[1]:g}]"
+
+
+def _units(told: Survey) -> Iterator[str]:
+    """A table's units are left blank, with the ranges that will decide them."""
+    fixed = told.sheet.format
+    if fixed != TABLE:
+        unit, *others = fixed.position_units
+        yield f'position_unit = "{unit}"' + "".join(f'  # TODO: check; it may be "{other}"' for other in others)
+        yield f'duration_unit = "{fixed.duration_unit}"'
+        yield f'origin = "{fixed.origin}"'
+        return
+    numbers = told.numbers()
+    hints = dict.fromkeys(("x", "y", "duration", "time"), "")
+    hints |= {
+        role: f" In the file, {role} runs from {each.min():g} to {each.max():g}." for role, each in numbers.items()
+    }
+    if "time" in numbers:
+        hints["time"] = (
+            f" This is the unit of time, which steps by {sampling_interval(numbers['time'].to_numpy()):.4g}."
+        )
+    yield f'position_unit = ""  # TODO: "px", "deg", "screen-fraction" or "image-fraction".{hints["x"]}{hints["y"]}'
+    yield f'duration_unit = ""  # TODO: "ms", "s" or "us".{hints["duration"]}{hints["time"]}'
+    yield 'origin = "top-left"  # y points down; or "bottom-left" or "center", where y points up'
+
+
+def _naming(told: Survey, unclear: list[str]) -> Iterator[str]:
+    names = [name for name in told.sheet.table if name not in (LEFT_OUT, *told.sheet.roles.values())]
+    if unclear:
+        blanks = ", ".join(f'{role} = ""' for role in unclear)
+        yield f"columns = {{ {blanks} }}  # TODO: choose from {listing(map(_quoted, names), most=40) or 'nothing'}"
+    for role in ("subject", "image"):
+        if role in unclear and not told.found[role]:
+            yield f'# constants = {{ {role} = "" }}  # in place of a column, if there is just one {role}'
+        elif role in told.sheet.fallbacks and not told.found[role]:
+            yield f"# The {role} comes from the file's name, unless {{{role}}} in the pattern marks a part of it."
+
+
+def _choices(told: Survey) -> Iterator[str]:
+    for key, options in told.open_choices.items():
+        yield f'{key} = ""  # TODO: choose from {listing(map(_quoted, options), most=40)}'
+    if told.has_two_eyes:
+        yield 'eye = "right"  # the file has both; or "left"'
+    if told.sheet.format != TABLE and told.sheet.format.position_units[0] != "image-fraction":
+        yield '# offset = "centered"  # TODO, unless the images filled the screen; or their corner, as [112, 84]'
+    else:
+        yield "# offset = [0, 0]  # where the image's origin lies in the data's coordinates"
+    if told.raw:
+        yield "\n[data.raw]  # the rows are gaze samples, in which fixations are to be found"
+
+
+def _image(told: Survey, first: Path, images: list[str], destination: Path) -> Iterator[str]:
+    yield "\n[image]"
+    if near := pictures_near(first, images):
+        folder, sizes = near
+        yield f"folder = {_relative(folder, destination)}"
+        yield f"# The pictures are taken as shown at their own size: {listing(map(_pixels, sorted(sizes)), 4)} px."
+        yield '# scale = 1.5  # if they were enlarged or reduced; or "fit", to the screen'
+    else:
+        yield '# folder = "stimuli"  # to draw fixations over the pictures, and to take their sizes from them'
+        yield "# size_px = [1200, 960]  # TODO for positions in pixels: the image's size on the screen"
+    screen = told.sheet.screen_px
+    yield f"screen_size_px = {_pixels(screen)}" if screen else "# screen_size_px = [1920, 1080]"
+    yield "# TODO: give size_deg, or pixels_per_degree, or the screen's size in px and cm and its distance."
+    yield "# size_deg = [31.1, 24.9]\n# pixels_per_degree = 38.6\n# screen_size_cm = [53.1, 29.9]\n# distance_cm = 60"
+
+
 def study_template(fixations: str, destination: Path) -> str:
-    """A commented study file with what the table tells. Units are left blank, with the ranges that will decide them."""
-    first = matching_files(fixations)[0]
-    table = read_delimited(first, {})
-    found = columns.candidates(list(table), {}, str(first))
-    hints = dict.fromkeys(("x", "y", "duration"), "")
-    for role in hints:
-        if len(found[role]) == 1:
-            values = as_numbers(table[[name for key in hints for name in found[key][:1]]], f"{first}, line")[
-                found[role][0]
-            ]
-            hints[role] = f" In the file, {role} runs from {values.min():g} to {values.max():g}."
-    unclear = [role for role, names in found.items() if len(names) > 1 or (not names and role in columns.REQUIRED)]
-    blanks = ", ".join(f'{role} = ""' for role in unclear)
-    naming = (
-        f"columns = {{ {blanks} }}  # TODO: choose from {listing(map(_quoted, table), most=40)}\n" if unclear else ""
-    )
-    relative = Path(os.path.relpath(fixations, destination.parent)).as_posix()
-    return _TEMPLATE.format(name=destination.name, fixations=_quoted(relative), columns=naming, **hints)
+    """A commented study file with what the first of the files tells."""
+    files = matching_files(fixations)
+    first = next(iter(files))
+    told = survey(first)
+    unclear = [role for role in told.unclear if role not in files[first]]
+    unnamed = [role for role in unclear if role in ("subject", "image") and not told.found[role]]
+    remark = "relative to this file"
+    if told.sheet.format == TABLE and len(unnamed) == 1 and fixations.count("*") == 1:
+        fixations = fixations.replace("*", f"{{{unnamed[0]}}}")
+        files, remark = matching_files(fixations), f"{remark}; the {unnamed[0]} is taken from each file's name"
+        unclear.remove(unnamed[0])
+    images = [fields["image"] for fields in files.values() if "image" in fields] or told.labels("image")
+    lines = [
+        f"# A gazewalk study. Fill in what is marked TODO, then run: gazewalk check {destination.name}",
+        f"\n[data]  # from {told.sheet.format.name}",
+        f"fixations = {_relative(fixations, destination)}  # {remark}",
+        *_units(told),
+        *_naming(told, unclear),
+        *_choices(told),
+        *_image(told, first, images, destination),
+    ]
+    return "\n".join([*lines, _REST])
+
+
+def _exists(path: Path) -> InputError:
+    return InputError(f"{path} exists, and gazewalk never overwrites your files. Move it, or choose another name.")
+
+
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise _exists(path)
 
 
 def write_new(path: Path, content: bytes) -> None:
@@ -71,6 +150,4 @@ def write_new(path: Path, content: bytes) -> None:
         with path.open("xb") as file:
             file.write(content)
     except FileExistsError:
-        raise InputError(
-            f"{path} exists, and gazewalk never overwrites your files. Move it, or choose another name."
-        ) from None
+        raise _exists(path) from None

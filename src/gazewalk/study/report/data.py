@@ -5,17 +5,20 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gazewalk.analysis.overview import by_observer, tally
-from gazewalk.data.pictures import open_picture
+from gazewalk.analysis.overview import by_observer, dropped_by_observer, look_alikes, tally
+from gazewalk.data.pictures import as_seen, open_picture
 from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.data.settings import RawSettings
 from gazewalk.plots.scanpaths import plot_image_area, plot_scanpath
 from gazewalk.plots.style import OBSERVED, PALETTE, panels, shared_legend
 from gazewalk.study.report.blocks import Block, Picture, Section, Table, Text
 from gazewalk.study.study import Study
 
 _EXAMPLES = 6
+_MOST_DOTS = 2000
 
 
 def description(study: Study) -> str:
@@ -29,18 +32,39 @@ def description(study: Study) -> str:
         f"{counts['subject']} observer(s) on {counts['image']} image(s) of {size}.{conditions} Positions were read in "
         f"{table.position_unit} from the {table.origin} with y pointing {'up' if table.y_points_up else 'down'}, and "
         f"durations in {table.duration_unit}. The median fixation lasts "
-        f"{1000 * data.fixations['duration'].median():.0f} ms."
+        f"{1000 * data.fixations['duration'].median():.0f} ms.{_detection(table.raw)}"
     )
 
 
-def examples(study: Study, density: str, simulated: Mapping[str, Scanpaths] | None = None) -> Picture:
-    """A few trials on their own maps, each on another image and by another observer where there are enough."""
+def _detection(raw: RawSettings | None) -> str:
+    if raw is None:
+        return ""
+    samples = f"{raw.min_samples} samples" if raw.min_samples else "6 samples (or their 6 to 12 ms, at other rates)"
+    return (
+        f" Fixations were found in gaze samples, between saccades that exceeded {raw.threshold_sd:g} median-based SDs "
+        f"of velocity for {samples} and spanned {raw.min_amplitude_deg:g}° (Engbert & Kliegl, 2003)."
+    )
+
+
+def _plot_everyone(ax: Axes, data: Scanpaths, image: str) -> None:
+    fixations = data.recorded.select(image=image).fixations
+    some = fixations.iloc[:: -(-len(fixations) // _MOST_DOTS)]
+    ax.scatter(some["x"], some["y"], 7, "darkorange", edgecolors="white", linewidths=0.2, gid="all fixations")
+
+
+def examples(
+    study: Study, density: str | None, simulated: Mapping[str, Scanpaths] | None = None, *, everyone: bool = False
+) -> Picture:
+    """A few trials on their own maps, each on another image and by another observer where there are enough.
+
+    `everyone` adds all observers' fixations on those images.
+    """
     images = list(study.data.groups(["image"]).values())
     picked = np.linspace(0, len(images), min(_EXAMPLES, len(images)), endpoint=False).astype(int)
     shown = study.data.take(
         np.array([images[k][order * len(images[k]) // _EXAMPLES] for order, k in enumerate(picked)])
     )
-    maps, index = study.densities(density).stack(shown)
+    maps = None if density is None else study.densities(density).stack(shown)
     paths = [
         data.table.merge(shown.trials).assign(source=name)
         for name, data in {OBSERVED: shown, **(simulated or {})}.items()
@@ -54,10 +78,13 @@ def examples(study: Study, density: str, simulated: Mapping[str, Scanpaths] | No
         for trial, ax in enumerate(axes):
             labels = shown.trials.iloc[[trial]]
             file = study.stimuli.find(labels["image"].iloc[0]) if study.stimuli else None
-            picture = open_picture(file).convert("RGB") if file else None
+            picture = as_seen(open_picture(file)) if file else None
             if picture:
                 picture.thumbnail((600, 600))
-            plot_image_area(ax, shown.size[trial], maps[index[trial]], np.asarray(picture) if picture else None)
+            own_map = None if maps is None else maps[0][maps[1][trial]]
+            plot_image_area(ax, shown.size[trial], own_map, np.asarray(picture) if picture else None)
+            if everyone:
+                _plot_everyone(ax, study.data, labels["image"].iloc[0])
             for colour, (source, rows) in zip(PALETTE, table.merge(labels).groupby("source", sort=False), strict=False):
                 plot_scanpath(rows, ax, colour, source)
             ax.set_title(", ".join(f"{name} {labels[name].iloc[0][:16]}" for name in ("subject", "image")))
@@ -80,7 +107,9 @@ def section(study: Study, simulated: Mapping[str, Mapping[str, Scanpaths]], unco
         table("observers", "Each observer's trials and fixations.", by_observer(data), folded=True),
     ]
     if len(data.dropped):
-        blocks.append(table("dropped", "The rows that were dropped, and why.", data.dropped))
+        blocks.append(table("dropped_by_observer", "What each observer lost, and why.", dropped_by_observer(data)))
+        blocks.append(table("dropped", "The rows that were dropped, and why.", data.dropped, folded=True))
+    blocks += [Text(note, warning=True) for note in look_alikes(data)]
     for name in study.density_names:
         blocks.append(examples(study, name, simulated.get(name)))
         if (bandwidths := study.densities(name).bandwidths) is not None:

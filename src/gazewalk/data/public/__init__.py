@@ -1,0 +1,1 @@
+"""Other people's published data, which are downloaded and never shipped."""

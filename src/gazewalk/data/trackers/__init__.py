@@ -1,0 +1,1 @@
+"""What each tracker's software writes."""
