@@ -3,6 +3,7 @@ from .analysis.comparison import mean_gains as mean_gains
 from .analysis.comparison import paired_differences as paired_differences
 from .analysis.effects import parameter_effects as parameter_effects
 from .analysis.mixed import mixed_model as mixed_model
+from .analysis.power import Effect as Effect
 from .analysis.saccades import durations as durations
 from .analysis.saccades import saccades as saccades
 from .data.reading import read_fixations as read_fixations
@@ -13,11 +14,18 @@ from .density.supplied import densities_from_arrays as densities_from_arrays
 from .density.supplied import read_densities as read_densities
 from .errors import InputError as InputError
 from .models.catalogue import model as model
+from .models.custom import factor as factor
+from .models.custom import timer as timer
 from .models.model import Model as Model
+from .models.parameters import Parameter as Parameter
 from .models.parameters import Prior as Prior
 from .study.fitting import fit as fit
+from .study.planning import plan_study as plan_study
 from .study.posterior import Posterior as Posterior
 from .study.posterior import load_posterior as load_posterior
+from .study.questions import ablate as ablate
+from .study.questions import identify as identify
+from .study.questions import markov_order as markov_order
 from .study.recovery import recover as recover
 from .study.results import Results as Results
 from .study.running import run_study as run_study

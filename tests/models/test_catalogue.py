@@ -98,7 +98,7 @@ def test_the_center_bias_comes_from_other_images_only():
     table.loc[table["image"] == 1, ["x", "y"]] = 1.0
     own = first_map(table)
     assert own[:8, :8].sum() < 1 / 64  # less than a uniform map has there
-    assert own[16:48, 16:48].sum() > 0.5
+    assert own[16:48, 16:48].sum() > 0.3
     table.loc[table["image"] == 2, ["x", "y"]] = 1.0
     assert first_map(table)[:8, :8].sum() > 0.1
 

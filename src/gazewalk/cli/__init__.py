@@ -2,7 +2,7 @@
 
 import sys
 
-from gazewalk.cli import data, fitting, models, pictures, statistics  # noqa: F401 (each adds its commands)
+from gazewalk.cli import data, fitting, models, pictures, questions, statistics  # noqa: F401 (each adds its commands)
 from gazewalk.cli.app import app
 from gazewalk.cli.console import say
 from gazewalk.errors import InputError

@@ -23,6 +23,9 @@ Settings = Annotated[
 DensityName = Annotated[
     str | None, typer.Option(metavar="NAME", help="One of the study's densities. The default is the first.")
 ]
+FittedModel = Annotated[
+    str | None, typer.Option("--model", metavar="NAME", help="The default is the study's last with free parameters.")
+]
 
 
 def parameter_values(settings: list[str] | None) -> dict[str, float]:

@@ -71,11 +71,7 @@ class _FromFile(Mechanism):
 
 def _declared_mechanism(source: str, file: str, variable: str) -> Mechanism:
     found = _run(source, file)[variable]
-    return _FromFile(
-        **vars(found.mechanism if isinstance(found, Timer) else found) | {"source": source},
-        file=file,
-        variable=variable,
-    )
+    return _FromFile(**vars(found.mechanism if isinstance(found, Timer) else found), file=file, variable=variable)
 
 
 def load_mechanism(reference: str, folder: Path) -> Any:

@@ -71,6 +71,7 @@ def _draw_skewed_logistic(rng: np.random.Generator, p: Values, count: int) -> Fl
     return np.where(rng.random(count) < stretch**2 / (1 + stretch**2), folded * stretch, -folded / stretch)
 
 
+_UNSKEWED = {"t_skew": np.zeros(())}
 _SKEW = Parameter(0, "how much further long durations reach than short ones", Domain(-20, 20), prior(0, 0.5, -2, 2))
 FAMILIES = {
     "gamma": GAMMA,
@@ -82,7 +83,6 @@ FAMILIES = {
     ),
     "skewed log-logistic": Family({"t_skew": _SKEW}, _log_skewed_logistic, _draw_skewed_logistic),
 }
-_UNSKEWED = {"t_skew": np.zeros(())}
 
 TIMERS: dict[str, Timer | None] = {
     "paper": Timer(Mechanism("paper", _paper, _PAPER), GAMMA),

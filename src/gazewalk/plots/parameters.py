@@ -62,3 +62,13 @@ def plot_recovery(fits: pd.DataFrame, ax: Axes) -> None:
     ax.scatter(x, fits["q50"], 10, colour)
     ax.axline((x.iloc[0], fits["truth"].iloc[0]), slope=int(varied), color="black", linestyle="--", linewidth=0.8)
     ax.set(xlabel="true" if varied else "fit, in order", ylabel="recovered")
+
+
+def plot_shrinkage(fits: pd.DataFrame, ax: Axes) -> None:
+    """One parameter's `pooled` estimates against its `separate` ones."""
+    ax.scatter(
+        fits["separate"], fits["pooled"], 10, np.where(fits["converged"], PALETTE[0], TROUBLE), alpha=0.7, linewidths=0
+    )
+    middle = fits["separate"].mean()
+    ax.axline((middle, middle), slope=1, color="black", linestyle="--", linewidth=0.8)
+    ax.set(xlabel="separate", ylabel="pooled", ylim=ax.get_xlim())

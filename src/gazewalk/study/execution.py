@@ -32,8 +32,9 @@ def _stored(folder: ResultsFolder, cell: Cell) -> Posterior | None:
 def fit_cells(
     study: Study,
     cells: Sequence[Cell],
-    folder: ResultsFolder | None = None,
+    stage: str = "Fitting",
     *,
+    folder: ResultsFolder | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
@@ -42,8 +43,9 @@ def fit_cells(
     wanted = [cell for cell in cells if cell.model.priors]
     posteriors = {cell: found for cell in wanted if folder and (found := _stored(folder, cell))}
     left, failures = [cell for cell in wanted if cell not in posteriors], {}
-    stage = f"Fitting ({len(posteriors)} stored)" if posteriors else "Fitting"
-    progress(stage, 0, len(left))
+    stage += f" ({len(posteriors)} stored)" if posteriors else ""
+    if wanted:
+        progress(stage, 0, len(left))
     with closing(run_fits([cell.fit for cell in left], jobs, scheduler)) as outcomes:
         for done, (position, outcome) in enumerate(outcomes, 1):
             cell = left[position]

@@ -40,6 +40,7 @@ class ResultsFolder:
             if line.endswith('"]'):  # a kill or a full disk can cut a line short
                 name, digest = json.loads(line)
                 self._written.setdefault(name, set()).add(digest)
+        self.fits_at_start = {path.name for path in (self.path / POSTERIORS).glob("*.nc")}
         return self
 
     def __exit__(self, *_: object) -> None:

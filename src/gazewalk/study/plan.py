@@ -12,6 +12,9 @@ from gazewalk.errors import InputError
 from gazewalk.models.model import Model
 from gazewalk.study.fitting import Fit, Method, planned_fit
 from gazewalk.study.study import Study
+from gazewalk.study.targets import Population
+
+EVERYONE = "(all)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,12 @@ class Cell:
     levels: tuple[str, ...]  # of the study's `by`
     trials: Ints
     method: Method
+    is_shared: bool = False  # the one fit to everyone that decides the model's shared parameters
+    populations: Mapping[str, Population] | None = None
+
+    @property
+    def reported(self) -> list[str]:
+        return [name for name in self.model.priors if not self.is_shared or name in self.model.shared]
 
     @property
     def labels(self) -> dict[str, str]:
@@ -57,7 +66,7 @@ class Cell:
 
     @cached_property
     def fit(self) -> Fit:
-        return planned_fit(self.model, self.training, self.maps, self.method)
+        return replace(planned_fit(self.model, self.training, self.maps, self.method), populations=self.populations)
 
     @property
     def file_name(self) -> str:
@@ -81,6 +90,10 @@ def plan(study: Study, models: Mapping[str, Model] | None = None, method: Method
     """Every cell of the study's models, or of others by another method. Raises for anything that would stop a fit."""
     scored = study.data.per_trial(study.data.position_scored)
     cells = list(_cells(study, study.models if models is None else models, method or study.settings.fit.method))
+    for cell in {
+        cell.model.name: cell for cell in cells if any(each.source for each in cell.model.mechanisms)
+    }.values():
+        cell.model.score(study.data.take(cell.trials), cell.maps)  # so that a fault in a user's code shows at once
     for cell in cells:
         if cell.model.priors and not scored[cell.training_trials].any():
             raise InputError(

@@ -1,7 +1,7 @@
 """The result of one fit, and its stored form."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from os import PathLike
@@ -48,12 +48,12 @@ class Posterior:
         """Noting which of a study's fits this is."""
         return replace(self, settings={**self.settings, "labels": dict(labels)})
 
-    def summary(self) -> pd.DataFrame:
+    def summary(self, parameters: Sequence[str] | None = None) -> pd.DataFrame:
         """A row a parameter. `estimate` is the centre of the 50% highest-density interval."""
-        draws = self.draws
+        draws = self.draws[list(parameters or self.chains)]
         table = pd.DataFrame({"mean": draws.mean(), "sd": draws.std()})
         table[["q05", "q50", "q95"]] = draws.quantile([0.05, 0.5, 0.95]).T.to_numpy()
-        table["estimate"] = [np.mean(densest_half(values)) for values in self.chains.values()]
+        table["estimate"] = [np.mean(densest_half(self.chains[name])) for name in draws]
         table = table.join(self.diagnostics[["ess", "r_hat"]]).assign(converged=self.converged)
         return table.join(self.diagnostics["pareto_k"]).rename_axis("parameter").reset_index()
 

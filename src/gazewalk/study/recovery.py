@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,11 @@ import pandas as pd
 from gazewalk.arrays import generator
 from gazewalk.data.scanpaths import Scanpaths, concatenate
 from gazewalk.density.base import Densities
-from gazewalk.errors import InputError
 from gazewalk.models.model import Model
 from gazewalk.models.simulation import simulate
-from gazewalk.study.execution import Progress, no_progress
 from gazewalk.study.report import contents, parameters, recovery
 from gazewalk.study.results import Results
-from gazewalk.study.running import run_study
+from gazewalk.study.running import Resources, run_study
 from gazewalk.study.study import Study
 
 
@@ -46,22 +45,15 @@ def recover(
     values: Mapping[str, float] | None = None,
     from_prior: bool = False,
     repeats: int = 1,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    progress: Progress = no_progress,
+    **resources: Unpack[Resources],
 ) -> tuple[Results, pd.DataFrame]:
     """Simulate the study's training trials `repeats` times on its first density, and fit them on those same maps.
 
     The truth is `values`, and for the other free parameters their defaults or, with `from_prior`, a draw for each fit.
     Returns the results, and each parameter's bias, coverage and contraction.
     """
-    fitted = [each for each in study.models.values() if each.priors]
-    chosen = study.model(model) if model else (fitted or list(study.models.values()))[-1]
-    values = dict(values or {})
+    chosen, values = study.model_to_fit(model), dict(values or {})
     chosen.values(values)
-    if not chosen.priors:
-        raise InputError(f"The model {chosen.name} has no free parameters to recover. Name another.")
-
     training, by, density = study.training(), [*study.by, "repeat"], study.density_names[0]
     copies = [replace(training, trials=training.trials.copy()) for _ in range(repeats)]
     for number, copy in enumerate(copies, 1):
@@ -69,9 +61,8 @@ def recover(
     template, maps, rng = concatenate(copies), study.densities(), generator("recovery", study.settings.fit.seed)
     truths = template.trials[by].drop_duplicates()
     for name, prior in chosen.priors.items():
-        truths[name] = (
-            prior.from_normal(rng.standard_normal(len(truths))) if from_prior else chosen.parameters[name].default
-        )
+        drawn = prior.from_normal(np.asarray(rng.standard_normal(() if name in chosen.shared else len(truths))))
+        truths[name] = drawn if from_prior else chosen.parameters[name].default
     truths = truths.assign(**values)
     simulated = simulate_groups(chosen, template, maps, truths, by, rng)
 
@@ -84,6 +75,7 @@ def recover(
             "folds": None,
             "split": "trial",
             "sampler": sampler,
+            "pooling": "none",
         }
     )
     again = Study(study.path, study.settings.model_copy(update={"fit": fit}), simulated, {density: maps})
@@ -91,9 +83,7 @@ def recover(
     results = run_study(
         again,
         out,
-        jobs=jobs,
-        scheduler=scheduler,
-        progress=progress,
+        **resources,
         sections=lambda done: [
             contents.summary_section(done),
             recovery.section(done, truth),

@@ -49,6 +49,8 @@ class Results:
     posteriors: Mapping[Cell, Posterior]
     failures: Mapping[Cell, str]
     jobs: int | None = None
+    separate: "Results | None" = None  # with partial pooling: the fits before it, and the population's posterior
+    population: pd.DataFrame | None = None
 
     @property
     def usable(self) -> list[Cell]:
@@ -57,6 +59,10 @@ class Results:
     @property
     def fitted(self) -> list[Cell]:
         return [cell for cell in self.cells if cell in self.posteriors]
+
+    @property
+    def held_out_cells(self) -> list[Cell]:
+        return [cell for cell in self.usable if len(cell.test_trials)]
 
     @property
     def unconverged(self) -> list[Cell]:
@@ -73,7 +79,8 @@ class Results:
             grouped.setdefault((cell.model.name, cell.density), []).append(cell)
         return grouped
 
-    def _each(self, work: Callable[[Cell, int], Result], cells: Sequence[Cell]) -> list[Result]:
+    def each(self, work: Callable[[Cell, int], Result], cells: Sequence[Cell]) -> list[Result]:
+        """Do `work(cell, threads)` for the cells side by side."""
         cores = self.jobs or available_cores()
         with ThreadPoolExecutor(cores) as pool:
             return list(pool.map(work, cells, [max(cores // max(len(cells), 1), 1)] * len(cells)))
@@ -82,7 +89,7 @@ class Results:
     def parameters(self) -> pd.DataFrame:
         """A row for each fit and free parameter."""
         labels = list(self.cells[0].labels)
-        parts = [self.posteriors[cell].summary().assign(**cell.labels) for cell in self.fitted]
+        parts = [self.posteriors[cell].summary(cell.reported).assign(**cell.labels) for cell in self.fitted]
         return (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).reindex(
             columns=[*labels, *_SUMMARY_COLUMNS]
         )
@@ -94,8 +101,7 @@ class Results:
     @cached_property
     def held_out_bits(self) -> dict[Cell, tuple[Scanpaths, pd.DataFrame]]:
         """Each cell's held-out trials, and their fixations' scores over the posterior."""
-        cells = [cell for cell in self.usable if len(cell.test_trials)]
-        return dict(zip(cells, self._each(self._held_out_bits, cells), strict=True))
+        return dict(zip(self.held_out_cells, self.each(self._held_out_bits, self.held_out_cells), strict=True))
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -137,15 +143,17 @@ class Results:
     @cached_property
     def simulations(self) -> dict[tuple[str, str], Scanpaths]:
         """For each (model, density), the observed trials simulated once, each with a draw from its fit's posterior."""
-        cells = [cell for cell in self.usable if len(self._mirrored_trials(cell))]
-        paths = dict(zip(cells, self._each(self._simulated, cells), strict=True))
+        cells = [cell for cell in self.usable if not cell.is_shared and len(self._mirrored_trials(cell))]
+        paths = dict(zip(cells, self.each(self._simulated, cells), strict=True))
         return {key: concatenate([paths[cell] for cell in group]) for key, group in self.configurations(cells).items()}
+
+    def label(self, model: str, density: str) -> str:
+        return f"{model} ({density})" if len(self.study.density_names) > 1 or model == OBSERVED else model
 
     def sources(self, wanted: Callable[[Model], bool] = lambda _: True) -> dict[str, Scanpaths]:
         """The observed scanpaths, and then each wanted model's simulated ones, by their names in a legend."""
-        several = len(self.study.density_names) > 1
         simulated = {
-            f"{model} ({density})" if several or model == OBSERVED else model: paths
+            self.label(model, density): paths
             for (model, density), paths in self.simulations.items()
             if wanted(self.study.models[model])
         }

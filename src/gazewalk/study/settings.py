@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -30,6 +30,9 @@ class ModelSettings(Section):
     inhibition: str | None = None
     noise: str | None = None
     timing: str | None = None
+    mechanisms: tuple[str, ...] = ()
+    off: tuple[str, ...] = ()
+    shared: tuple[str, ...] | None = None
 
 
 class FitSettings(Method):
@@ -40,6 +43,8 @@ class FitSettings(Method):
     test_fraction: Annotated[Number, Field(ge=0, lt=1)] = 0.25
     split: str = "trial"
     folds: Annotated[Count, Field(ge=2, le=100)] | None = None
+    pooling: Literal["none", "partial"] = "none"
+    shared_fixations: Annotated[Count, Field(ge=100)] = 6000
     grid: Annotated[Count, Field(ge=FEWEST_CELLS, le=MOST_CELLS)] = DEFAULT_CELLS
 
     @model_validator(mode="after")
@@ -48,6 +53,8 @@ class FitSettings(Method):
             raise ValueError("folds and test_fraction each say what is held out. Remove one.")
         if self.fixation_range and self.max_fixations:
             raise ValueError("fixation_range and max_fixations each say where a trial ends. Remove one.")
+        if self.pooling == "partial" and not self.gives_draws:
+            raise ValueError("partial pooling needs posteriors. Remove sampler.")
         for key, names in ("models", self.models), ("by", self.by or ()):
             if len(set(names)) < len(names):
                 raise ValueError(f"{key} has a name twice. Remove one.")

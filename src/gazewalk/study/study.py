@@ -13,6 +13,7 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError, choices
 from gazewalk.models import catalogue
+from gazewalk.models.custom import load_mechanism
 from gazewalk.models.model import Model
 from gazewalk.study.densities import DensitySettings, make_densities
 from gazewalk.study.settings import StudySettings, read_settings
@@ -59,6 +60,9 @@ class Study:
         with self.located(f"models.{name}"):
             if name in catalogue.MODELS:
                 raise InputError("That is the name of a built-in model. Give the variant its own.")
+            given["mechanisms"] = [load_mechanism(each, self.path.parent) for each in given["mechanisms"]]
+            if ":" in (given["timing"] or ""):
+                given["timing"] = load_mechanism(given["timing"], self.path.parent)
             return catalogue.model(given.pop("base")).variant(name, **given)
 
     def model(self, name: str) -> Model:
@@ -67,6 +71,14 @@ class Study:
         if name not in known:
             raise InputError(f"There is no model '{name}'. {choices(name, known)}")
         return known[name]
+
+    def model_to_fit(self, name: str | None) -> Model:
+        """The named model, or else the study's last with free parameters."""
+        fitted = [each for each in self.models.values() if each.priors]
+        model = self.model(name) if name else (fitted or list(self.models.values()))[-1]
+        if not model.priors:
+            raise InputError(f"The model {model.name} has no free parameters. Name another.")
+        return model
 
     @property
     def folds(self) -> range:

@@ -131,7 +131,9 @@ class Block:
         def density(made: Callable[[], Likelihood]) -> LogDensity:
             return lambda points: self.log_likelihood(made(), points) + log_prior(self, points)
 
-        finer = [cache(partial(self.likelihood.coarsened, cells)) for cells in self.guide_cells[1:]]
+        finer: list[Callable[[], Likelihood]] = [
+            cache(partial(self.likelihood.coarsened, cells)) for cells in self.guide_cells[1:]
+        ]
         guides = tuple(map(density, [lambda: self.cheapest, *finer])) if self.guide_cells else ()
         start = self._from_population if self.population else self._climbed if self._suits_a_climb else None
         return Target(

@@ -19,9 +19,9 @@ from gazewalk.models.kernel.hooks import NOTHING, SIGNATURE
 from gazewalk.models.kernel.lanes import (
     WIDTH,
     counting_from,
+    fma,
     largest,
     load,
-    fma,
     maximum,
     minimum,
     spread,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gazewalk.analysis.comparison import mean_gains
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.errors import listing
-from gazewalk.study import design
+from gazewalk.study import design, pooling
 from gazewalk.study.report import (
     comparison,
     coupling,
@@ -14,6 +14,7 @@ from gazewalk.study.report import (
     effects,
     methods,
     parameters,
+    population,
     predictive,
     search,
     statistics,
@@ -56,7 +57,7 @@ def summary_section(results: Results) -> Section:
 
 def check(study: Study) -> None:
     """Raise now for whatever would stop the report after the fits."""
-    for module in (design, statistics, search):
+    for module in (design, pooling, statistics, search):
         module.check(study)
 
 
@@ -79,7 +80,8 @@ def study_sections(results: Results) -> list[Section]:
         comparison.section(results),
         predictive.section(results),
         *descriptive_sections(results.study, results.sources(), results.unconverged_names),
-        effects.section(results),
+        population.section(results),
+        effects.section(results.separate or results),
         coupling.section(results.study, results.jobs),
         methods.section(results),
     ]

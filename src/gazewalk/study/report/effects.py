@@ -55,7 +55,7 @@ def effects_table(results: Results) -> pd.DataFrame:
 
 def section(results: Results) -> Section:
     study = results.study
-    if not results.fitted:
+    if all(cell.is_shared for cell in results.fitted):
         return Section(_TITLE, [])
     if not design.factors(study) and not design.covariates(study):
         return Section(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gazewalk.density.estimated import UNIFORM_SHARE
 from gazewalk.inference.diagnostics import LEAST_ESS, MOST_PARETO_K, MOST_R_HAT
+from gazewalk.inference.hierarchy import SD_SCALE
 from gazewalk.models.model import SCORED_DRAWS, Model
 from gazewalk.study import design
 from gazewalk.study.densities import DensitySettings
@@ -69,7 +70,7 @@ def _fitting(results: Results) -> str:
     by_dream = sum("dream" in set(each.diagnostics["sampler"]) for each in results.posteriors.values())
     sampler, weights = "DREAM(ZS) (Laloy & Vrugt 2012)", ""
     if by_dream < count:
-        sampler = "adaptive importance sampling (Cornuet et al. 2012)" + (
+        sampler = "adaptive importance sampling (Cappé et al. 2008)" + (
             f" or, for {by_dream} fit(s), {sampler}" if by_dream else ""
         )
         weights = f", and Pareto k < {MOST_PARETO_K} for importance weights (Vehtari et al. 2024)"
@@ -96,6 +97,19 @@ def _paragraph(results: Results) -> str:
     ]
     if results.fitted:
         sentences.append(_fitting(results))
+    for cell in {cell.model.name: cell for cell in results.fitted if cell.is_shared}.values():
+        sentences.append(
+            f"In {cell.model.name}, {', '.join(cell.reported)} were first fitted to "
+            f"{len(cell.trials)} training trials of all observers "
+            "together, and then held at their posterior means."
+        )
+    if results.population is not None:
+        sentences.append(
+            "Fits were partially pooled in a normal hierarchy, on the scale where each "
+            "parameter's prior is standard normal, with standard "
+            f"normal priors on means and effects and half-normal({SD_SCALE}) priors on "
+            "SDs, by expectation propagation (Vehtari et al. 2020)."
+        )
     if len(results.scores):
         sentences.append(
             "A held-out trial's score was the logarithm of its mean likelihood over up to "

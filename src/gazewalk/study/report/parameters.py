@@ -27,7 +27,8 @@ def _curves(results: Results, cells: Sequence[Cell]) -> pd.DataFrame:
     fits = labels.assign(fit=labels.index + 1, converged=[results.posteriors[cell].converged for cell in cells])
     fits[" condition"] = condition if condition.nunique() <= _MOST_CONDITIONS else ""
     parts = []
-    for name, prior in cells[0].model.priors.items():
+    for name in cells[0].reported:
+        prior = cells[0].model.priors[name]
         draws = np.array([results.posteriors[cell].chains[name].ravel() for cell in cells])
         grid, densities = marginal_densities(list(draws), prior)
         halves = {level: densest_half(draws[members]) for level, members in fits.groupby(" condition").indices.items()}
@@ -84,7 +85,9 @@ def section(results: Results) -> Section:
     blocks: list[Block] = []
     if results.study.settings.fit.gives_draws:
         for (model, density), cells in results.configurations(results.fitted).items():
-            blocks += _marginal_pictures(results, model, density, cells)
+            for shared, title in (False, model), (True, f"the shared parameters of {model}"):
+                if some := [cell for cell in cells if cell.is_shared == shared]:
+                    blocks += _marginal_pictures(results, title, density, some)
     caption = (
         "The mean of the fits' estimates, and their SD from fit to fit. A "
         "posterior's estimate is the centre of its 50% "

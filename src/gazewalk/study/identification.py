@@ -1,0 +1,92 @@
+"""Which task, which observer? Each candidate's likelihood of each held-out scanpath."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gazewalk.analysis.contrasts import levels_of
+from gazewalk.arrays import Floats
+from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.errors import InputError, choices
+from gazewalk.models.likelihood import Likelihood
+from gazewalk.study.plan import Cell
+from gazewalk.study.results import Results
+from gazewalk.study.study import Study
+
+_DRAWS = 25
+
+
+def _as_if(data: Scanpaths, column: str, level: str) -> Scanpaths:
+    """The trials with a candidate's condition, for its maps. They keep their observer, whom every map leaves out."""
+    return data if column == "subject" else replace(data, trials=data.trials.assign(**{column: level}))
+
+
+def check(study: Study, column: str) -> None:
+    if column not in study.by:
+        raise InputError(
+            f"Only a column of fit.by can be identified, and '{column}' is none. {choices(column, study.by)}"
+        )
+    levels = levels_of(study.data.trials[column])
+    if len(levels) < 2:
+        raise InputError(f"{column} has one level, so there is nothing to identify.")
+    for name in study.density_names:
+        if column == "subject" and column in study.density_settings[name].by:
+            raise InputError(
+                f"The density {name} has maps for each observer, which would give the answer away. Remove it."
+            )
+        with study.located(f"densities.{name}, which needs maps of every image for every {column}"):
+            for level in levels:
+                study.densities(name).check(_as_if(study.data, column, level))
+
+
+def _candidates(cell: Cell, family: Sequence[Cell], column: str) -> dict[str, list[Cell]]:
+    """For each level, the fits that stand for it."""
+    alike = [
+        each
+        for each in family
+        if all(each.labels[name] == cell.labels[name] for name in cell.study.conditions if name != column)
+    ]
+    levels = levels_of(each.labels[column] for each in family)
+    if column != "subject" and "subject" in cell.study.by:
+        own = [each for each in alike if each.labels["subject"] == cell.labels["subject"]]
+        # Without fits of one's own in every condition, any of one's own would point to the observer and not the
+        # condition.
+        alike = own if len(own) == len(levels) else [each for each in alike if each not in own]
+    return {level: [each for each in alike if each.labels[column] == level] for level in levels}
+
+
+def _log_likelihoods(results: Results, candidate: Cell, data: Scanpaths) -> Floats:
+    """Of each trial, in space and time, averaged over the candidate's posterior."""
+    draws, model = results.posteriors[candidate].draws, candidate.fit.model
+    values = model.values(draws.iloc[:: max(len(draws) // _DRAWS, 1)])
+    likelihood, trials = Likelihood.of(model, data, candidate.maps), np.eye(len(data.trials))
+    parts = [likelihood.spatial(values) @ trials[data.trial_of[data.position_scored]]]
+    parts += [likelihood.temporal(values) @ trials[data.trial_of[data.duration_scored]]] if model.timer else []
+    return sum(special.logsumexp(part, axis=0) - np.log(len(part)) for part in parts)  # type: ignore[return-value]
+
+
+def candidate_likelihoods(results: Results, model: str, density: str, column: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The held-out trials that have a fit for every level, and their log likelihoods as [trial, level]."""
+    fits = [
+        cell for cell in results.fitted if (cell.model.name, cell.density) == (model, density) and not cell.is_shared
+    ]
+
+    def one(cell: Cell, _: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        test = results.study.data.take(cell.test_trials)
+        found = {}
+        for level, cells in _candidates(cell, [each for each in fits if each.fold == cell.fold], column).items():
+            each_fit = [_log_likelihoods(results, each, _as_if(test, column, level)) for each in cells]
+            found[level] = (
+                special.logsumexp(each_fit, axis=0) - np.log(len(cells)) if cells else np.full(len(test.trials), np.nan)
+            )
+        return test.trials, pd.DataFrame(found)
+
+    parts = results.each(one, [cell for cell in fits if len(cell.test_trials)])
+    trials, table = (pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True))
+    known = table.notna().all(axis="columns")
+    if not known.any():
+        raise InputError(f"No held-out trial has a fit for every {column} to be compared with.")
+    return trials[known], table[known]

@@ -1,0 +1,75 @@
+"""The section on a hierarchical fit."""
+
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from gazewalk.inference.propagation import LEAST_WEIGHT_SHARE, MOST_CHANGE, MOST_FAILING_UNITS
+from gazewalk.plots.estimates import plot_intervals
+from gazewalk.plots.parameters import plot_shrinkage
+from gazewalk.plots.style import panels, shared_legend
+from gazewalk.study.report.blocks import Block, Picture, Section, Table, Text
+from gazewalk.study.results import Results
+
+_TITLE = "The population"
+
+
+def _draw_contrasts(contrasts: pd.DataFrame) -> Figure:
+    parameters = contrasts.rename(columns={"q05": "low", "q95": "high"}).groupby("parameter", sort=False)
+    figure, axes = panels(len(parameters), size=(3.3, 0.9 + 0.17 * parameters.size().max()), sharey=True)
+    for ax, (name, rows) in zip(axes, parameters, strict=True):
+        plot_intervals(rows, ax, "term", "q50", "density")
+        ax.set_title(name)
+    shared_legend(figure)
+    return figure
+
+
+def _draw_shrinkage(fits: pd.DataFrame) -> Figure:
+    parameters = fits.groupby("parameter", sort=False)
+    figure, axes = panels(len(parameters))
+    for ax, (name, rows) in zip(axes, parameters, strict=True):
+        plot_shrinkage(rows, ax)
+        ax.set_title(name)
+    return figure
+
+
+def section(results: Results) -> Section:
+    if results.population is None or results.separate is None:
+        return Section(_TITLE, [])
+    population, keys = results.population, [*results.cells[0].labels, "parameter"]
+    blocks: list[Block] = [
+        Text(
+            "Each parameter has a population mean, effects of the conditions, and "
+            "variation between observers and between an observer's "
+            "conditions. The individual estimates everywhere in this report are "
+            "shrunken towards that population. The population's "
+            "posterior is by expectation propagation, which approximates each fit's "
+            "likelihood. It counts as converged when its draws meet "
+            "the usual criteria, its last step moved no effect by more than "
+            f"{MOST_CHANGE} SD, and the approximation is poor "
+            f"(weights worth under {LEAST_WEIGHT_SHARE:.0%} of their points) for "
+            f"at most {MOST_FAILING_UNITS:.0%} of the fits."
+        )
+    ]
+    separate = results.separate.parameters[[*keys, "mean"]].rename(columns={"mean": "separate"})
+    fits = separate.merge(results.parameters[[*keys, "mean", "converged"]].rename(columns={"mean": "pooled"}))
+    for model, own in population.groupby("model", sort=False):
+        if len(contrasts := own[own["kind"] == "contrast"]):
+            caption = (
+                f"The posterior of each contrast in {model}, in the parameter's own units: medians and 90% intervals."
+            )
+            blocks.append(
+                Picture(f"population_contrasts_{model}", caption, contrasts, partial(_draw_contrasts, contrasts))
+            )
+        rows = fits[(fits["model"] == model) & fits["parameter"].isin(own["parameter"])]
+        caption = (
+            f"Each fit's posterior mean in {model}, alone and pooled. A flat cloud means "
+            "that observers hardly differ beyond their fits' noise."
+        )
+        blocks.append(Picture(f"shrinkage_{model}", caption, rows, partial(_draw_shrinkage, rows)))
+    caption = "Population means, SDs and contrasts in the parameters' own units. above_zero is a posterior probability."
+    blocks.append(
+        Table("population", caption, population, list(population.columns.drop(["last_change", "least_weight_share"])))
+    )
+    return Section(_TITLE, blocks, results.unconverged_names)
