@@ -140,7 +140,8 @@ def test_one_observer_can_be_drawn_without_a_density(tmp_path):
 
 def test_a_stored_fit_gives_the_parameters(spot, tmp_path):
     checks = pd.DataFrame({"ess": 2.0, "r_hat": 1.0, "pareto_k": 0.0, "sampler": "dream"}, index=["q"])
-    fit = gw.Posterior({"q": np.array([[9.0, 11.0]])}, checks, True, {"model": "scenewalk2023"})
+    settings = {"model": "scenewalk2023"} | gw.model("scenewalk2023", fixed={"sigma_f": 1}).settings()
+    fit = gw.Posterior({"q": np.array([[9.0, 11.0]])}, checks, True, settings)
     (tmp_path / "fit.nc").write_bytes(fit.to_netcdf())
     run("predict", spot, "--posterior", tmp_path / "fit.nc", "--out", tmp_path / "out")
     durations = pd.read_csv(tmp_path / "out/spot_scanpaths.csv").query("index > 1")["duration"]
@@ -149,8 +150,9 @@ def test_a_stored_fit_gives_the_parameters(spot, tmp_path):
     with pytest.raises(gw.InputError, match="Use --model scenewalk2023"):
         run("predict", spot, "--posterior", tmp_path / "fit.nc", "--model", "density")
 
-    spread = gw.Posterior({"omega_a": np.array([[5.0, 35.0]])}, checks, True, {})
+    spread = gw.Posterior({"omega_a": np.array([[5.0, 35.0]])}, checks, True, settings)
     of_posterior, of_mean = (
-        maps_through_trial(gw.model("scenewalk2023"), TRIAL, MAPS, given)[1] for given in (spread, {"omega_a": 20})
+        maps_through_trial(gw.model("scenewalk2023"), TRIAL, MAPS, given)[1]
+        for given in (spread, {"omega_a": 20, "sigma_f": 1})
     )
     np.testing.assert_allclose(of_posterior["tagging"], of_mean["tagging"], rtol=1e-5)

@@ -52,6 +52,7 @@ def test_the_odd_one_out_is_the_most_salient(feature):
 def test_any_picture_gives_a_proper_map_whatever_its_depth(tmp_path):
     levels = np.random.default_rng(1).integers(256, size=(30, 40), dtype=np.uint8)
     pictures = {"8": levels, "16": levels.astype(np.uint16) * 257, "blank": levels * 0, "line": levels[:1]}
+    pictures["clear"] = np.dstack([levels, levels * 0])
     maps = {}
     for name, values in pictures.items():
         Image.fromarray(values).save(tmp_path / f"{name}.png")
@@ -59,7 +60,7 @@ def test_any_picture_gives_a_proper_map_whatever_its_depth(tmp_path):
         assert maps[name].min() > 0
         assert maps[name].sum() == pytest.approx(1)
     np.testing.assert_allclose(maps["16"], maps["8"], rtol=1e-3)
-    np.testing.assert_allclose(maps["blank"], 1 / 128**2, rtol=1e-5)
+    np.testing.assert_allclose([maps["blank"], maps["clear"]], 1 / 128**2, rtol=1e-5)
 
 
 def test_blur_exponent_and_centre_bias_combine_as_gaussians_do():

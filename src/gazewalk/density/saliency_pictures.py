@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from gazewalk.arrays import Floats, Singles
-from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, open_picture
+from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, as_seen, open_picture
 from gazewalk.errors import InputError
 
 _ASPECT_TOLERANCE = 0.1  # an image's aspect in degrees differs a little from its aspect in pixels
@@ -17,7 +17,8 @@ def stored_levels(picture: Image.Image) -> tuple[np.ndarray, int]:
     """A picture's whole numbers as [y, x, channel], with one channel if it is grey, and the number that is white."""
     if picture.mode.startswith("I"):  # converting 16 bits to RGB would clip them at 255
         return np.clip(np.asarray(picture), 0, 65535)[..., None], 65535
-    return np.atleast_3d(np.asarray(picture if picture.mode == "L" else picture.convert("RGB"))), 255
+    is_plain = picture.mode in ("L", "RGB") and not picture.has_transparency_data
+    return np.atleast_3d(np.asarray(picture if is_plain else as_seen(picture))), 255
 
 
 def colours_of(picture: Image.Image, longest: int = 1000) -> Singles:

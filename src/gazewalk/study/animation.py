@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from gazewalk.arrays import Singles
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.errors import InputError
-from gazewalk.models.model import Maps, Model, Parameters, as_densities
+from gazewalk.models.model import Maps, Model, Parameters
 from gazewalk.plots.animation import maps_gif
 
 _MOST_FRAMES = 1000
@@ -50,12 +49,8 @@ def maps_through_trial(
     """
     if len(trial.trials) != 1:
         raise InputError(f"An animation shows one trial, not {len(trial.trials)}. Choose one with data.select.")
-    frames, maps = _frames(trial, step), as_densities(maps)
-    given: Any = {} if parameters is None else parameters
-    if hasattr(given, "learned"):
-        model, given = model.with_learned(given.learned), given.draws
-    values = {name: column.mean() for name, column in model.values(given).items()}
-    model = model.completed_on(trial, maps)
+    frames, (model, maps, draws) = _frames(trial, step), model._resolved(trial, maps, parameters)
+    values = {name: column.mean() for name, column in draws.items()}
     if not model.dynamics or model.constants:
         return frames, {"target": model.predict(trial, maps, values)[frames["position"]]}
 

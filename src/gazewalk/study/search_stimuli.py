@@ -11,7 +11,7 @@ from PIL import Image
 
 from gazewalk.arrays import Floats, generator
 from gazewalk.data.delimited import to_csv
-from gazewalk.data.pictures import PICTURE_SUFFIXES, open_picture
+from gazewalk.data.pictures import PICTURE_SUFFIXES, open_picture, picture_size
 from gazewalk.data.values import natural_order
 from gazewalk.density.saliency_pictures import stored_levels
 from gazewalk.errors import InputError
@@ -44,7 +44,7 @@ def _design(files: dict[str, Path], targets: Sequence[str], margin: int, seed: i
     """Positions depend on the seed, image and target alone, so adding a scene moves no other target."""
     rows: list[tuple[object, ...]] = []
     for image, path in files.items():
-        size = open_picture(path).size
+        size = picture_size(path)
         rows.append((f"absent/{image}.png", image, "", "", 0, None, None, None))
         for target in targets:
             try:
