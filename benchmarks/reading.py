@@ -30,7 +30,7 @@ def write_fixations(path: Path, count: int, per_trial: int = 25) -> None:
     x, y = (rng.beta(3, 3, (count, 2)) * SETTINGS["size_px"]).round(1).T
     duration = rng.gamma(5, 55, count).astype(int)
     table = {"subject": trial // 1000, "image": trial % 1000, "index": index + 1, "x": x, "y": y, "duration": duration}
-    pd.DataFrame(table).to_csv(path, index=False)
+    pd.DataFrame(table | {"pupil": rng.normal(1000, 100, count).round(1)}).to_csv(path, index=False)
 
 
 def an_hour_of_gaze() -> pd.DataFrame:

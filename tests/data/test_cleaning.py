@@ -62,6 +62,12 @@ def test_a_window_keeps_the_fixations_that_start_in_it():
         read(on_a_clock, **settings)
 
 
+def test_a_trial_whose_image_has_no_onset_is_dropped():
+    table = pd.concat([TRIAL.assign(image_onset=100), TRIAL.assign(image="b")])
+    data = read(table)
+    assert (data.export()["duration"][0], list(data.dropped["reason"])) == (100, ["missing image_onset"] * 7)
+
+
 def test_a_fixation_counts_from_the_image_s_onset():
     kept, reasons = summary(read(TRIAL.eval("onset = onset - 400")))
     assert (kept[:2], reasons) == ([[1, 150], [2, 40]], ["over before the image appeared"] * 2)

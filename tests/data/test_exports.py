@@ -336,3 +336,17 @@ def test_damaged_files_give_a_result_or_a_clear_error(tmp_path, name):
             assert (data.fixations["duration"] > 0).all()
         assert (tmp_path / name).read_bytes() == content
     assert 0 < read < FUZZ_ROUNDS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TOBII.replace("Group", "Gyro X"), "Tobii's glasses"),
+        (TOBII.replace("Gaze event duration", "Other"), "no column 'Gaze event duration'"),
+        ("id,start_timestamp,duration,start_frame_index,norm_pos_x,norm_pos_y\n1,2,3,4,0.5,0.5\n", "scene camera"),
+    ],
+    ids=range(3),
+)
+def test_exports_that_cannot_serve_say_what_to_export(tmp_path, text, message):
+    with pytest.raises(gw.InputError, match=message):
+        load(saved(tmp_path, "export.txt", text))

@@ -158,7 +158,7 @@ def coded_fixations(recording):
     return np.append(time, 2 * time[-1] - time[-2])[edges].reshape(-1, 2)
 
 
-def test_fixations_match_a_human_coder_s(shared, record_property):
+def test_fixations_match_a_human_coder_s(shared):
     path = shared / "data/lund2013/samples.csv"
     data = gw.read_fixations(
         path,
@@ -181,5 +181,5 @@ def test_fixations_match_a_human_coder_s(shared, record_property):
         either = np.maximum(end, their_end) - np.minimum(start, their_start)
         matches += (both / either > 0.5).sum()
         total += len(start) + len(their_start)
-    record_property("f1", 2 * matches / total)
+    print(f"F1 = {2 * matches / total:.3f}")
     assert 2 * matches / total >= 0.93

@@ -124,3 +124,23 @@ def test_a_picture_past_the_limit_is_refused_by_its_header(tmp_path, side):
 def test_a_trial_past_the_limit_is_refused():
     with pytest.raises(gw.InputError, match="100,001 fixations, more than the limit"):
         read(random_table(np.random.default_rng(0), 1, 1, 100_001))
+
+
+def test_identifiers_as_other_programs_spell_them(tmp_path):
+    table = TABLE.assign(image=TABLE["image"].astype(float), subject=TABLE["subject"].replace("7", "NA"))
+    table.loc[17, "subject"] = "Zoe\u0308"
+    table.loc[20, "image"] = np.nan
+    table.to_csv(tmp_path / "f.csv", na_rep=".")
+    data = read(tmp_path / "f.csv")
+    assert data.trials.to_numpy().tolist() == [
+        [who, image, "1"] for who in ("007", "NA", "Zoë") for image in ("2", "10")
+    ]
+    assert list(data.dropped["reason"]) == ["missing x", "missing image"]
+    assert read(TABLE.assign(subject=TABLE["subject"].mask(TABLE.index == 9, "NA"))).trials["subject"].nunique() == 3
+    with pytest.raises(gw.InputError, match="subjects 'zoë' and 'Zoë'"):
+        read(TABLE.replace({"subject": {"7": "zoë"}}))
+
+
+def test_utf_8_is_never_taken_for_windows_1252(tmp_path):
+    (tmp_path / "f.csv").write_text("subject,image,x,y,duration\n1,a,−0.5,4,200\n1,a,5,4,200\n", encoding="utf-8")
+    assert list(read(tmp_path / "f.csv").fixations["x"]) == [-0.5, 5]

@@ -43,11 +43,11 @@ def dropped_by_observer(data: Scanpaths) -> pd.DataFrame:
 
 
 def look_alikes(data: Scanpaths) -> list[str]:
-    """Identifiers that differ in leading zeros or letter case alone. They count as different, which may be a slip."""
+    """Identifiers that differ in leading zeros alone. They count as different, which may be a slip."""
     notes = []
     for name in ("subject", "image"):
         labels = pd.Series(data.trials[name].unique())
-        plain = labels.str.casefold().str.replace(r"(?<![0-9])0+(?=[0-9])", "", regex=True)
+        plain = labels.str.replace(r"(?<![0-9])0+(?=[0-9])", "", regex=True)
         for _, alike in labels[plain.duplicated(keep=False)].groupby(plain):
             notes.append(
                 f"The {name}s {listing(alike)} count as different ones. If they are the same, spell them alike."

@@ -103,9 +103,9 @@ def parse_delimited(text: str, source: str, declared: Mapping[str, str], roles: 
     return table
 
 
-def unescaped(text: pd.Series) -> pd.Series:
+def unescaped(text: str) -> str:
     """Undo what `to_csv` does to text that looks like a formula."""
-    return text.str.replace(f"^'(?={_FORMULA})", "", regex=True)
+    return text[1:] if text.startswith("'") and re.match(_FORMULA, text[1:]) else text
 
 
 def to_csv(table: pd.DataFrame) -> str:

@@ -46,7 +46,9 @@ def read_bytes(path: Path) -> bytes:
 
 def decoded(content: bytes, path: Path) -> str:
     """Text with one kind of line end."""
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    # Nearly all UTF-8 is valid Windows-1252 too, and the library may rank that first.
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from gazewalk.data import limits
+from gazewalk.data.values import label
 from gazewalk.errors import InputError, listing
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm")
@@ -32,7 +33,7 @@ class FileIndex:
         self._by_stem = defaultdict(list)
         for path in sorted(folder.iterdir()):
             if path.suffix.lower() in suffixes:
-                self._by_stem[path.stem].append(path)
+                self._by_stem[label(path.stem)].append(path)
 
     def find(self, image: str) -> Path | None:
         name = PureWindowsPath(image).name

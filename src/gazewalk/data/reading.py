@@ -65,15 +65,17 @@ def _in_seconds(read: Rows, table: TableSettings) -> Rows:
     rows = read.table.drop(columns=columns.LEFT_OUT, errors="ignore")
     # Dividing gives exactly the seconds that a user would have typed; multiplying by 0.001 does not.
     seconds = {"duration": rows["duration"] / geometry.PER_SECOND[table.duration_unit]}
+    if "image_onset" in rows and "onset" not in rows:
+        raise InputError(f"{read.source} has the image's onset but not the fixations'. Name their column in columns.")
     if "onset" in rows:
-        onset = rows["onset"] - rows.pop("image_onset") if "image_onset" in rows else rows["onset"]
+        onset = rows["onset"] - rows["image_onset"] if "image_onset" in rows else rows["onset"]
         seconds["onset"] = onset / geometry.PER_SECOND[table.onset_unit or table.duration_unit]
     for name, values in seconds.items():
         if len(bad := rows.index[(values.abs() > _LONGEST_SECONDS) | ((values < 0) & (name == "duration"))]):
             raise InputError(
                 f"{read.place(bad[0])}: {name} is {rows.at[bad[0], name]:g}. Correct it, or leave it empty."
             )
-    return replace(read, table=rows.assign(**seconds).drop(columns="image_onset", errors="ignore"))
+    return replace(read, table=rows.assign(**seconds))
 
 
 def _placeable(read: Rows, keys: Sequence[str], table: TableSettings, ledger: Ledger) -> pd.DataFrame:
@@ -88,7 +90,8 @@ def _placeable(read: Rows, keys: Sequence[str], table: TableSettings, ledger: Le
         placeable &= ~filtered if "index" in rows else pd.Series(ledger.kept(rows)).groupby(run).cummax().to_numpy()
 
     ordered_by = [name for name in ("index", "onset") if name in rows][:1]
-    for name in (*reversed(keys), *ordered_by, "x", "y", "duration"):
+    clock = ["image_onset"] if "image_onset" in rows else []
+    for name in (*reversed(keys), *clock, *ordered_by, "x", "y", "duration"):
         ledger.drop(rows, rows[name] == "" if name in keys else rows[name].isna(), f"missing {name}")
     ledger.drop(rows, rows["duration"] == 0, "duration of zero")
     ledger.require_some()

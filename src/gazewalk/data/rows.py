@@ -1,26 +1,29 @@
 """From files to one table under our column names, which remembers where each row came from."""
 
-from collections.abc import Callable, Mapping, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from gazewalk.data import columns
 from gazewalk.data.patterns import matching_files
+from gazewalk.data.pictures import PICTURE_SUFFIXES
 from gazewalk.data.settings import TableSettings
 from gazewalk.data.sheet import TABLE, Sheet
 from gazewalk.data.sources import open_sheet, recognised
 from gazewalk.data.spreadsheets import from_frame
-from gazewalk.data.values import as_labels, natural_order
+from gazewalk.data.values import as_labels
 from gazewalk.errors import InputError, choices
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Any  # or a polars frame
 Place = Callable[[int], str]  # names a row's file and line
 
+_NO_LABEL = frozenset([".", "NA", "N/A", "#N/A", "NaN", "nan", "UNDEFINEDnull"])
 _BLOCKS = frozenset("block blockid blocknr blocknumber blockindex session sessionid sessionnr".split())  # noqa: SIM905
 
 
@@ -95,6 +98,13 @@ def used_fallbacks(
     return {role: value for role, value in sheet.fallbacks.items() if not found[role] and role not in given}
 
 
+def _no_label(table: pd.DataFrame, name: str, role: str | None) -> frozenset[str]:
+    """The words that stand for a missing label. An NA with as many rows as an observer has is someone's initials."""
+    if role == "subject" and (counts := table[name].value_counts()).get("NA", 0) >= counts.median() / 2:
+        return _NO_LABEL - {"NA"}
+    return _NO_LABEL
+
+
 def _tidied(sheet: Sheet, declared: Mapping[str, str], given: Mapping[str, str], roles: columns.Roles) -> pd.DataFrame:
     """Our column names and types, without empty rows. `given` has values that hold for the whole file."""
     for name in given.keys() & roles.numbers.keys():
@@ -105,7 +115,11 @@ def _tidied(sheet: Sheet, declared: Mapping[str, str], given: Mapping[str, str],
     new_names = columns.renaming([*names, *given], declared, sheet.source, roles)
     numeric = [name for name in names if new_names[name] in roles.numbers]
     numbers = sheet.numbers(*numeric)
-    labels = {name: as_labels(sheet.table[name]).array for name in (*names, *reasons) if name not in numeric}
+    labels = {
+        name: as_labels(sheet.table[name], _no_label(sheet.table, name, new_names.get(name))).array
+        for name in (*names, *reasons)
+        if name not in numeric
+    }
     empty = numbers.isna().all(axis="columns").to_numpy()
     for values in labels.values():
         empty = empty & (values == "")
@@ -132,10 +146,25 @@ def _joined(parts: list[pd.DataFrame], places: Sequence[str], ragged: bool) -> p
             joined[name] = np.concatenate([part[name] for part in parts])
             continue
         pieces = [part[name] if name in part else as_labels(pd.Series([""] * len(part))) for part in parts]
-        labels = pd.Index(sorted({each for piece in pieces for each in piece.cat.categories}, key=natural_order))
+        labels = pd.Index(sorted({each for piece in pieces for each in piece.cat.categories}))
         codes = [labels.get_indexer(piece.cat.categories).astype(np.int32)[piece.cat.codes] for piece in pieces]
-        joined[name] = pd.Categorical.from_codes(np.concatenate(codes), labels, ordered=True)
+        joined[name] = pd.Categorical.from_codes(np.concatenate(codes), labels)
     return pd.DataFrame(joined, copy=False)
+
+
+def _refuse_two_spellings(name: str, labels: Iterable[str], source: str) -> None:
+    """Labels that differ in letter case, a full stop or an extension alone are probably one."""
+    seen: dict[str, str] = {}
+    for text in labels:
+        if (other := seen.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip("."), text)) != text:
+            _two_spellings(name, text, other, source)
+    for plain, text in seen.items():
+        if plain.endswith(PICTURE_SUFFIXES) and (stem := plain.rpartition(".")[0]) in seen:
+            _two_spellings(name, text, seen[stem], source)
+
+
+def _two_spellings(name: str, one: str, other: str, source: str) -> NoReturn:
+    raise InputError(f"{source} has the {name}s '{one}' and '{other}'. Spell them alike, or give them distinct names.")
 
 
 def trial_keys(rows: Rows, conditions: Sequence[str]) -> list[str]:
@@ -148,6 +177,9 @@ def trial_keys(rows: Rows, conditions: Sequence[str]) -> list[str]:
             raise InputError(
                 f"{rows.source}: conditions names '{name}', which is not a further column. {choices(name, further)}"
             )
+    for name in ("subject", "task", "image"):
+        if name in table:
+            _refuse_two_spellings(name, table[name].cat.categories, rows.source)
     named = (table["subject"] != "") & (table["image"] != "")
     blocks = [name for name in further if columns.simplified(name) in _BLOCKS and (table[name][named] != "").all()]
     return [

@@ -59,7 +59,6 @@ def _pixels(names: Sequence[str], image: ImageSettings, folder: Path, check_shap
 def image_extents(images: pd.Series, table: TableSettings, image: ImageSettings, folder: Path, source: str) -> Extents:
     """The extents of the image in each row."""
     codes, names = pd.factorize(images)
-    _refuse_two_spellings(list(names), source)
     in_pixels = table.position_unit in ("px", "screen-fraction")
     if image.size_deg and not image.size_px:
         if in_pixels:
@@ -77,12 +76,3 @@ def image_extents(images: pd.Series, table: TableSettings, image: ImageSettings,
             f"{source}: the image would be {width:.0f}° × {height:.0f}°. If those are pixels, give them as size_px."
         )
     return Extents(degrees, pixels, image.screen_size_px)
-
-
-def _refuse_two_spellings(names: Sequence[str], source: str) -> None:
-    known = set(names)
-    for name in names:
-        if name.lower().endswith(PICTURE_SUFFIXES) and (stem := name.rpartition(".")[0]) in known:
-            raise InputError(
-                f"{source} has the images '{name}' and '{stem}', which would get two densities. Spell each one way."
-            )

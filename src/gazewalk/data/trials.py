@@ -8,7 +8,7 @@ import pandas as pd
 from gazewalk.arrays import Bools, Ints
 from gazewalk.data import limits
 from gazewalk.data.rows import Place
-from gazewalk.data.values import as_labels, starts_of_runs
+from gazewalk.data.values import as_labels, in_natural_order, starts_of_runs
 from gazewalk.errors import InputError
 
 _CROWDED = 1.5  # one eye's fixations cannot add up to more than the time that they span
@@ -92,7 +92,7 @@ def _viewings(rows: pd.DataFrame, trial: Ints) -> Ints:
 
 
 def _numbered(rows: pd.DataFrame, keys: Sequence[str]) -> Ints:
-    return np.asarray(rows.groupby(list(keys), observed=True, sort=True).ngroup())
+    return np.asarray(rows.groupby([in_natural_order(rows[key]) for key in keys], observed=True, sort=True).ngroup())
 
 
 def _with_viewings(rows: pd.DataFrame, viewing: Ints) -> pd.DataFrame:

@@ -1,6 +1,8 @@
 """A table's cells as numbers and as identifiers."""
 
 import re
+import unicodedata
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -19,15 +21,22 @@ def natural_order(text: str) -> tuple[list[str | int], str]:
 
 def label(value: object) -> str:
     """An identifier as text. A frame's 7.0 is the 7 that a missing value turned into a float."""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return unicodedata.normalize("NFC", str(value).strip())
 
 
-def as_labels(column: pd.Series) -> pd.Series:
-    """Text categories in natural order. A missing value is the empty string."""
+def as_labels(column: pd.Series, missing: Collection[str] = ()) -> pd.Series:
+    """Text categories. A missing value is the empty string, as are the words in `missing`."""
     codes, distinct = pd.factorize(column)
-    labels = unescaped(pd.Series([*map(label, distinct), ""], dtype=object))
-    ordered = pd.Categorical(labels, sorted(set(labels), key=natural_order), ordered=True)
-    return pd.Series(ordered[codes], index=column.index)
+    labels = ["" if text in missing else unescaped(text) for text in map(label, distinct.tolist())]
+    if all(re.fullmatch(r"(-?\d+\.0)?", text) for text in labels):  # such a frame, saved
+        labels = [text.removesuffix(".0") for text in labels]
+    return pd.Series(pd.Categorical(np.array([*labels, ""], object))[codes], index=column.index)
+
+
+def in_natural_order(labels: pd.Series) -> pd.Series:
+    return labels.cat.reorder_categories(sorted(labels.cat.categories, key=natural_order))
 
 
 def _cleaned(column: pd.Series) -> tuple[Ints, pd.Series]:

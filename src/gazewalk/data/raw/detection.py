@@ -8,6 +8,7 @@ from gazewalk.arrays import Bools, Floats, Ints
 from gazewalk.data.settings import RawSettings
 from gazewalk.errors import missing_extra
 
+FEWEST_IN_A_TRIAL = 7  # samples, for a velocity
 _THESIS_SAMPLES = 6  # 6 ms at its 1000 Hz, and 12 ms at its 500 Hz
 _SHORTEST_SACCADE_SECONDS = (0.006, 0.012)
 _FIVE_POINT_FROM_HZ = 150  # below this, five samples span more than a small saccade
@@ -85,8 +86,6 @@ def detect(gaze: Floats, rate_hz: float, settings: RawSettings) -> tuple[Ints, B
 
     `gaze` has a row of x and y in degrees for each tick of the clock, with NaN where the eye was lost.
     """
-    if len(gaze) <= _THESIS_SAMPLES:
-        return np.empty((0, 2), np.int64), np.empty(0, bool)
     measured = ~np.isnan(gaze.sum(axis=1))
     gaze = bridged(gaze, settings.bridge_ms / 1000 * rate_hz)
     still = _runs(~_interruptions(gaze, _fast_runs(gaze, measured, rate_hz, settings), rate_hz, settings))

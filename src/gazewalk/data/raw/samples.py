@@ -11,7 +11,7 @@ from gazewalk.arrays import Floats, Ints
 from gazewalk.data import columns, geometry, plausibility
 from gazewalk.data.eyes import ask_for_an_eye, other_eye
 from gazewalk.data.raw import projection
-from gazewalk.data.raw.detection import detect
+from gazewalk.data.raw.detection import FEWEST_IN_A_TRIAL, detect
 from gazewalk.data.rows import Place, Rows, read_rows, trial_keys
 from gazewalk.data.settings import ImageSettings, RawSettings, TableSettings
 from gazewalk.data.sizes import image_extents
@@ -193,9 +193,11 @@ def fixations_from_samples(
         # Times count from the image's onset where that is given, or where they start below zero.
         shown = max(times[start], 0)
         if "image_onset" in rows:
-            shown = rows["image_onset"].iloc[start] / geometry.PER_SECOND[table.duration_unit]
+            shown = rows["image_onset"].iloc[span].min() / geometry.PER_SECOND[table.duration_unit]
         found = pd.DataFrame()
-        if end - start > 6:
+        if np.isnan(shown):
+            found = pd.DataFrame({columns.LEFT_OUT: "missing image_onset"}, [0])
+        elif end - start >= FEWEST_IN_A_TRIAL:
             rate = _rate(times[span], table, raw, read.place(rows.index[start]))
             found = _trial_fixations(times[span] - shown, degrees[:, span].T, gaze[span], rate, raw)
         found = found if len(found) else pd.DataFrame({columns.LEFT_OUT: NO_FIXATION}, [0])

@@ -106,6 +106,11 @@ def _tobii_milliseconds(sheet: Sheet, name: str, fixation: pd.Series, duration: 
 
 
 def _tobii(sheet: Sheet, settings: TableSettings) -> Sheet:
+    if _find(sheet, "gazepoint3dx.*", "gyrox.*", "mappedfixationx.*"):
+        raise InputError(
+            f"{sheet.source} is from Tobii's glasses, whose positions move with the head. Map the gaze onto a "
+            'snapshot in Pro Lab, add [data.raw], and name the mapped gaze in columns = { x = "...", y = "..." }.'
+        )
     sensor, event = _find(sheet, "sensor"), _find(sheet, "event")
     gaze = as_labels(sheet.table[sensor]) == "Eye Tracker" if sensor else True
     sheet = _whole(sheet, as_labels(sheet.table[event]) == "" if event and not sensor else gaze)
