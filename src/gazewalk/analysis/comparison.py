@@ -53,7 +53,7 @@ def paired_differences(scores: pd.DataFrame) -> pd.DataFrame:
             for key, group in table.groupby(["model", "density"], sort=False)
         }
         for (first_name, first), (second_name, second) in combinations(groups.items(), 2):
-            pairs = first.join(second[[" gain", "converged"]], how="inner", rsuffix=" second").reset_index()
+            pairs = first.join(second[[" gain", "converged"]].add_suffix(" second"), how="inner").reset_index()
             difference = clustered_mean(pairs[" gain second"] - pairs[" gain"], pairs[" weight"], pairs[_CLUSTERS])
             converged = (pairs["converged"] & pairs["converged second"]).all()
             rows.append(
@@ -98,6 +98,8 @@ def gain_models(scores: pd.DataFrame) -> pd.DataFrame:
     parts = []
     for measure, table in _scored(scores):
         for coding, predictors in _codings(table).items():
+            if predictors.empty:  # one model has nothing to be compared with
+                continue
             fit = mixed_model(table[" gain"], independent_columns(predictors), table[_CLUSTERS], reml=False)
             random = pd.DataFrame(
                 {"term": [f"SD {name}" for name in fit.random_sd], "estimate": fit.random_sd.values()}

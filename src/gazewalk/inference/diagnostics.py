@@ -21,6 +21,10 @@ class Diagnostics:
     pareto_k: float | None = None
     reached_peak: bool | None = None  # an optimiser's verdict, where there are no draws to check
 
+    @classmethod
+    def of_peak(cls, dimension: int, reached: bool) -> "Diagnostics":
+        return cls(np.full(dimension, np.nan), np.full(dimension, np.nan), reached_peak=reached)
+
     @property
     def converged(self) -> bool:
         if self.reached_peak is not None:

@@ -1,24 +1,34 @@
-"""A Gaussian around a posterior's mode, as a first proposal in many dimensions."""
+"""A Gaussian around a posterior's mode, where there are many dimensions."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from gazewalk.arrays import Floats
-from gazewalk.inference.target import Gaussian, LogDensity, standard_normal
+from gazewalk.inference.diagnostics import CHAINS, DRAWS, Diagnostics
+from gazewalk.inference.target import Gaussian, LogDensity, Sample, standard_normal
 
 _STEP = 5e-3
 _LENGTHS = np.array([1.5, 1, 0.5, 0.2, 0.05])
-_MOST_STEPS, _LEAST_RISE = 60, 0.05
+_MOST_STEPS, _LEAST_RISE = 100, 0.1
 _FARTHEST_STEP = 1.0  # in the prior's SDs
 
 
-def climb(terms: LogDensity, start: Floats) -> tuple[Floats, Floats]:
+class Summit(NamedTuple):
+    point: Floats
+    precision: Floats
+    reached: bool
+    evaluations: int
+
+
+def climb(terms: LogDensity, start: Floats) -> Summit:
     """The mode of a standard normal times a likelihood, and a precision there (Berndt, Hall, Hall & Hausman 1974).
 
     `terms` gives each observation's log likelihood, as [point, observation]. The outer products of their gradients
     stand in for the curvature, so a step costs one evaluation for each dimension.
     """
     point, identity = start, np.eye(len(start))
-    for _ in range(_MOST_STEPS):
+    for steps in range(1, _MOST_STEPS + 1):  # noqa: B007
         values = terms(np.vstack([point, point + _STEP * identity, point - _STEP * identity]))
         above, below = np.split(values[1:], 2)
         with np.errstate(invalid="ignore"):
@@ -33,7 +43,7 @@ def climb(terms: LogDensity, start: Floats) -> tuple[Floats, Floats]:
             point = tries[rises.argmax()]
         if rises.max() < _LEAST_RISE:
             break
-    return point, precision
+    return Summit(point, precision, bool(rises.max() < _LEAST_RISE), steps * (len(values) + len(tries)))
 
 
 def fitted_gaussian(log_density: LogDensity, center: Floats, precision: Floats, rng: np.random.Generator) -> Gaussian:
@@ -56,3 +66,11 @@ def fitted_gaussian(log_density: LogDensity, center: Floats, precision: Floats, 
     return Gaussian(
         center + root @ (covariance @ coefficients[1 : 1 + dimension]).clip(-1.5, 1.5), root @ covariance @ root.T
     )
+
+
+def approximated(summit: Summit, rng: np.random.Generator) -> Sample:
+    """Draws from the Gaussian at a summit, with that as their median. Nothing checks that the posterior is Gaussian."""
+    dimension = len(summit.point)
+    half = rng.multivariate_normal(np.zeros(dimension), np.linalg.inv(summit.precision), CHAINS * DRAWS // 2)
+    draws = summit.point + np.stack([half, -half], axis=1).reshape(CHAINS, DRAWS, dimension)
+    return Sample(draws, Diagnostics.of_peak(dimension, summit.reached), "laplace", summit.evaluations)

@@ -53,6 +53,10 @@ class Definition:
         return {name: parameter.prior for name, parameter in self.parameters.items() if parameter.prior}
 
     @property
+    def free_and_shared(self) -> list[str]:
+        return [name for name in self.priors if name in self.shared]
+
+    @property
     def mechanisms(self) -> tuple[Mechanism, ...]:
         return (*self.factors, self.timer.mechanism) if self.timer else self.factors
 

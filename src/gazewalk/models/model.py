@@ -55,7 +55,7 @@ class Model(Definition):
 
         With a posterior, a trial's bits add up to log₂ of its mean likelihood over 200 of the draws.
         """
-        model, maps, values = self._resolved(data, maps, parameters)
+        model, maps, values = self.resolved(data, maps, parameters)
         return scoring.score(model, data, maps, _thinned(values), jobs)
 
     def predict(
@@ -65,14 +65,14 @@ class Model(Definition):
 
         With a posterior, this is the mean map over 200 of the draws.
         """
-        model, maps, values = self._resolved(data, maps, parameters)
+        model, maps, values = self.resolved(data, maps, parameters)
         return model._maps(data, maps, _thinned(values), 1, jobs)[:, 0]
 
     def states(self, data: Scanpaths, maps: Maps, parameters: Parameters = None) -> dict[str, Singles]:
         """The target, attention and tagging maps at the moments when targets are chosen, each as [fixation, y, x]."""
         if not self.dynamics:
             raise InputError(f"The model {self.name} has no attention or tagging. Use predict for its target maps.")
-        model, maps, values = self._resolved(data, maps, parameters)
+        model, maps, values = self.resolved(data, maps, parameters)
         layers = model._maps(data, maps, _thinned(values), 3, None)
         return {name: layers[:, k] for k, name in enumerate(("target", "attention", "tagging"))}
 
@@ -90,7 +90,7 @@ class Model(Definition):
 
         With a posterior, each trial takes a draw of its own.
         """
-        model, maps, values = self._resolved(data, maps, parameters)
+        model, maps, values = self.resolved(data, maps, parameters)
         rng, template = np.random.default_rng(seed), simulation.repeated(data, repeats)
         rows = rng.integers(batches.row_count(values), size=len(template.trials))
         return simulation.simulate(
@@ -121,7 +121,8 @@ class Model(Definition):
             raise InputError("Each parameter takes one value, or as many as the others.")
         return completed(self.parameters, checked)
 
-    def _resolved(self, data: Scanpaths, maps: Maps, parameters: Parameters) -> tuple[Self, Densities, Values]:
+    def resolved(self, data: Scanpaths, maps: Maps, parameters: Parameters) -> tuple[Self, Densities, Values]:
+        """The model prepared, the maps as densities, and every parameter's values, from what a user may pass."""
         if not len(data):
             raise InputError("There are no trials.")
         model, maps = self, as_densities(maps)

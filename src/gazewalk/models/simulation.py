@@ -47,5 +47,7 @@ def simulate(
         first += len(trial)
 
     fixations = pd.DataFrame(np.concatenate(drawn), columns=["x", "y", "duration"])
-    fixations.insert(0, "index", data.position_in_trial + 1)
+    fixations.insert(
+        0, "index", data.fixations["index"].to_numpy()[data.bounds[data.trial_of]] + data.position_in_trial
+    )
     return Scanpaths(data.trials, data.size, data.counts, fixations, data.went_on, first_scored=data.first_scored)

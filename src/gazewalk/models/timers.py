@@ -1,6 +1,7 @@
 """Families of durations, and the Gamma timer (Eqs. 11 and 12) with its three kinds of rate."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,8 +61,21 @@ _PAPER = {
 }
 
 
-def _log_skewed_logistic(z: Floats, p: Values) -> Floats:
-    stretch = np.exp(p["t_skew"])
+def _log_normal(z: Floats, _: Values) -> Floats:
+    return -0.5 * (z**2 + math.log(2 * math.pi))
+
+
+def _draw_normal(rng: np.random.Generator, _: Values, count: int) -> Floats:
+    return rng.normal(size=count)
+
+
+def _draw_logistic(rng: np.random.Generator, _: Values, count: int) -> Floats:
+    return rng.logistic(size=count)
+
+
+def _log_skewed_logistic(z: Floats, p: Values, *, skewed: bool = True) -> Floats:
+    """Two halves of a logistic, one stretched and one squeezed."""
+    stretch = np.exp(p["t_skew"]) if skewed else 1.0
     folded = np.maximum(z / stretch, -z * stretch)
     return -folded - 2 * np.log1p(np.exp(-folded)) + np.log(2 / (stretch + 1 / stretch))
 
@@ -71,16 +85,11 @@ def _draw_skewed_logistic(rng: np.random.Generator, p: Values, count: int) -> Fl
     return np.where(rng.random(count) < stretch**2 / (1 + stretch**2), folded * stretch, -folded / stretch)
 
 
-_UNSKEWED = {"t_skew": np.zeros(())}
 _SKEW = Parameter(0, "how much further long durations reach than short ones", Domain(-20, 20), prior(0, 0.5, -2, 2))
 FAMILIES = {
     "gamma": GAMMA,
-    "log-normal": Family(
-        {}, lambda z, _: -0.5 * (z**2 + math.log(2 * math.pi)), lambda rng, _, count: rng.normal(size=count)
-    ),
-    "log-logistic": Family(
-        {}, lambda z, _: _log_skewed_logistic(z, _UNSKEWED), lambda rng, _, count: rng.logistic(size=count)
-    ),
+    "log-normal": Family({}, _log_normal, _draw_normal),
+    "log-logistic": Family({}, partial(_log_skewed_logistic, skewed=False), _draw_logistic),
     "skewed log-logistic": Family({"t_skew": _SKEW}, _log_skewed_logistic, _draw_skewed_logistic),
 }
 

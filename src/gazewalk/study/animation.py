@@ -49,7 +49,7 @@ def maps_through_trial(
     """
     if len(trial.trials) != 1:
         raise InputError(f"An animation shows one trial, not {len(trial.trials)}. Choose one with data.select.")
-    frames, (model, maps, draws) = _frames(trial, step), model._resolved(trial, maps, parameters)
+    frames, (model, maps, draws) = _frames(trial, step), model.resolved(trial, maps, parameters)
     values = {name: column.mean() for name, column in draws.items()}
     if not model.dynamics or model.constants:
         return frames, {"target": model.predict(trial, maps, values)[frames["position"]]}

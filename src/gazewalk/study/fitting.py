@@ -16,6 +16,7 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
 from gazewalk.inference.diagnostics import Diagnostics
+from gazewalk.inference.laplace import approximated
 from gazewalk.inference.optimise import maximise
 from gazewalk.inference.samplers import DEFAULT_BUDGET, SAMPLERS
 from gazewalk.inference.target import Sample
@@ -32,12 +33,17 @@ class Method(Section):
     """How to fit."""
 
     seed: int = Field(default=1, ge=0, strict=True)
-    sampler: Literal["importance", "dream", "map", "ml"] = "importance"
+    sampler: Literal["importance", "dream", "laplace", "map", "ml"] = "importance"
     max_evaluations: int = Field(default=DEFAULT_BUDGET, ge=200, strict=True)
 
     @property
     def gives_draws(self) -> bool:
         return self.sampler in SAMPLERS
+
+    @property
+    def for_shared(self) -> "Method":
+        """Shared parameters are held at their mode, so they need no sampling, which their number would make very slow."""
+        return self.model_copy(update={"sampler": "laplace"})
 
 
 @cache
@@ -83,11 +89,12 @@ class Fit:
         rng = generator(self.identity, name)
         if self.method.gives_draws:
             return SAMPLERS[self.method.sampler](block.target(targets.for_sampling), rng, self.method.max_evaluations)
+        if self.method.sampler == "laplace":
+            return approximated(block.summit(exact=True), rng)
         peak = maximise(block.target(_OPTIMISED[self.method.sampler]), rng)
-        unknown = np.full(len(block.priors), np.nan)
         return Sample(
             peak.point[None, None],
-            Diagnostics(unknown, unknown, reached_peak=peak.converged),
+            Diagnostics.of_peak(len(peak.point), peak.converged),
             self.method.sampler,
             peak.evaluations,
         )
@@ -137,10 +144,24 @@ def planned_fit(model: Model, data: Scanpaths, maps: Densities, method: Method) 
     return Fit(model.completed_on(data, maps), data, maps, method)
 
 
+def holding_shared(model: Model, shared: Posterior) -> Model:
+    """The model with its shared parameters at their mode, and with what that fit learnt."""
+    held = {name: float(np.median(shared.chains[name])) for name in model.free_and_shared}
+    return model.variant(fixed=held).with_learned(shared.learned)
+
+
 def fit(model: Model, data: Scanpaths, maps: Maps, *, seed: int, jobs: int | None = None, **settings: Any) -> Posterior:
     """The posterior of a model's free parameters, given all of `data`.
 
-    `sampler` is "importance" (the default) or "dream", or "map" or "ml" for a point estimate.
-    `max_evaluations` limits the exact evaluations of the likelihood.
+    `sampler` is "importance" (the default) or "dream", or for a quick look "laplace", "map" or "ml".
+    `max_evaluations` limits the exact evaluations of the likelihood. Any shared parameters are first set to their
+    mode, and are in the result's `fixed`.
     """
-    return planned_fit(model, data, as_densities(maps), Method.checked({"seed": seed, **settings}, "fit")).run(jobs)
+    maps, method = as_densities(maps), Method.checked({"seed": seed, **settings}, "fit")
+    if not model.free_and_shared:
+        return planned_fit(model, data, maps, method).run(jobs)
+    shared = planned_fit(model, data, maps, method.for_shared).run(jobs)
+    if len(model.free_and_shared) == len(model.priors):
+        return shared
+    own = planned_fit(holding_shared(model, shared), data, maps, method).run(jobs)
+    return replace(own, converged=own.converged and shared.converged)

@@ -33,7 +33,7 @@ class Cell:
 
     @property
     def reported(self) -> list[str]:
-        return [name for name in self.model.priors if not self.is_shared or name in self.model.shared]
+        return self.model.free_and_shared if self.is_shared else list(self.model.priors)
 
     @property
     def labels(self) -> dict[str, str]:

@@ -13,7 +13,7 @@ from gazewalk.study.execution import Progress, fit_cells, no_progress
 from gazewalk.study.fitting import serial_linear_algebra
 from gazewalk.study.folder import ResultsFolder
 from gazewalk.study.plan import plan
-from gazewalk.study.report import contents
+from gazewalk.study.report import contents, statistics
 from gazewalk.study.report.blocks import Section
 from gazewalk.study.report.page import render
 from gazewalk.study.results import Results
@@ -63,6 +63,8 @@ def run_study(
     with fitted_in(study, ResultsFolder(Path(out)), MAIN_FILES, study.models, **resources) as (folder, results):
         tables = {"parameters.csv": results.parameters, "scores.csv": results.scores}
         files = render(f"gazewalk: {study.path.resolve().parent.name}/{study.path.name}", sections(results))
-        folder.write_results({name: to_csv(table).encode() for name, table in tables.items()} | files)
+        folder.write_results(
+            {name: to_csv(table).encode() for name, table in tables.items()} | files | statistics.movies(study)
+        )
         folder.keep_only_fits({cell.file_name for cell in results.fitted})
     return results

@@ -10,6 +10,7 @@ import pandas as pd
 from gazewalk.arrays import generator
 from gazewalk.study import pooling
 from gazewalk.study.execution import Progress
+from gazewalk.study.fitting import holding_shared
 from gazewalk.study.plan import EVERYONE, Cell
 from gazewalk.study.posterior import Posterior
 from gazewalk.study.results import Results
@@ -26,17 +27,18 @@ def _families(cells: Sequence[Cell]) -> list[list[Cell]]:
 def _shared_cell(study: Study, family: Sequence[Cell]) -> Cell | None:
     """One fit to a random sample of everyone's training trials. More fixations would add time and little else."""
     first = family[0]
-    if len(family) == 1 or not first.model.priors.keys() & set(first.model.shared):
+    if not first.model.free_and_shared:
         return None
     trials = generator("shared", first.method.seed).permutation(np.flatnonzero(~study.held_out[first.fold]))
     scored = study.data.per_trial(study.data.position_scored)[trials]
     sample = trials[scored.cumsum() - scored < study.settings.fit.shared_fixations]
-    return replace(first, levels=(EVERYONE,) * len(study.by), trials=np.sort(sample), is_shared=True)
-
-
-def _given_shared(cell: Cell, shared: Cell, posterior: Posterior) -> Cell:
-    held = {name: float(posterior.chains[name].mean()) for name in shared.reported}
-    return replace(cell, model=cell.model.variant(fixed=held).with_learned(posterior.learned))
+    return replace(
+        first,
+        levels=(EVERYONE,) * len(study.by),
+        trials=np.sort(sample),
+        is_shared=True,
+        method=first.method.for_shared,
+    )
 
 
 def _doubted(posteriors: Mapping[Cell, Posterior], cells: Sequence[Cell]) -> dict[Cell, Posterior]:
@@ -51,7 +53,8 @@ def _separately(study: Study, cells: Sequence[Cell], fit: FitCells) -> Results:
     failures, listed, doubtful = dict(first.failures), [], []
     for shared, family in families:
         if shared and shared in first.posteriors:
-            family = [_given_shared(cell, shared, first.posteriors[shared]) for cell in family]
+            model = holding_shared(shared.model, first.posteriors[shared])
+            family = [replace(cell, model=model) for cell in family]
             doubtful += [] if first.posteriors[shared].converged else family
         elif shared:
             failures |= dict.fromkeys(family, "The fit of the shared parameters failed.")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazewalk.arrays import Floats
-from gazewalk.inference.laplace import climb, fitted_gaussian
+from gazewalk.inference.laplace import Summit, climb, fitted_gaussian
 from gazewalk.inference.target import Gaussian, LogDensity, Target, standard_normal
 from gazewalk.models.definition import NOISE
 from gazewalk.models.likelihood import Likelihood
@@ -107,16 +107,22 @@ class Block:
             len(self.priors) > _FEW and len(self.priors.keys() - of_factors) <= 1
         )
 
-    def _climbed(self, rng: np.random.Generator) -> Gaussian:
-        def terms(points: Floats) -> Floats:
+    def summit(self, *, exact: bool) -> Summit:
+        """The mode, climbing from the defaults on the cheapest guide and then, if `exact`, on the likelihood itself."""
+
+        def terms(likelihood: Likelihood, points: Floats) -> Floats:
             self._check_stop()
-            return (self.cheapest.temporal if self.is_timer else self.cheapest.spatial)(self.values(points))
+            return (likelihood.temporal if self.is_timer else likelihood.spatial)(self.values(points))
 
         parameters = self.likelihood.model.parameters
         defaults = np.array(
             [prior.to_normal(np.array(parameters[name].default)) for name, prior in self.priors.items()]
         )
-        center, precision = climb(terms, defaults.clip(-2, 2))
+        rough = climb(partial(terms, self.cheapest), defaults.clip(-2, 2))
+        return climb(partial(terms, self.likelihood), rough.point) if exact and self.guide_cells else rough
+
+    def _climbed(self, rng: np.random.Generator) -> Gaussian:
+        center, precision, *_ = self.summit(exact=False)
         return fitted_gaussian(
             lambda points: self.log_likelihood(self.cheapest, points) + standard_normal(points), center, precision, rng
         )

@@ -37,6 +37,7 @@ def _run_on_worker(fit: Fit, wanted_version: str) -> Posterior:
 @contextmanager
 def _cluster(address: str) -> Iterator[tuple[Submit, Callable[[], int]]]:
     try:
+        import dask
         from distributed import Client
     except ImportError:
         raise missing_extra("--scheduler", "cluster") from None
@@ -46,7 +47,8 @@ def _cluster(address: str) -> Iterator[tuple[Submit, Callable[[], int]]]:
         raise InputError(
             f"No Dask scheduler answers at {address} ({error}). Check the address that `dask scheduler` printed."
         ) from None
-    with client:
+    # xarray would otherwise ask the cluster for a lock on each file that we write here.
+    with client, dask.config.set(scheduler="synchronous"):
         executor = client.get_executor(pure=False)
         yield (
             lambda fit: executor.submit(_run_on_worker, fit.packed(), version("gazewalk")),

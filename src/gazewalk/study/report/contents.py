@@ -42,7 +42,7 @@ def headlines(results: Results) -> list[Text]:
             )
         )
     elif results.fitted:
-        lines.append(Text(f"All {len(results.fitted)} finished fits converged."))
+        lines.append(Text(f"All {len(results.fitted)} {'other ' if results.failures else ''}fits converged."))
     for (model, density), rows in mean_gains(results.scores).groupby(["model", "density"], sort=False):
         gains = " and ".join(
             f"{row.mean:.2f} in {'space' if row.measure == 'spatial' else 'time'}" for row in rows.itertuples()

@@ -68,8 +68,8 @@ def section(results: Results) -> Section:
     effects = effects_table(results)
     blocks: list[Block] = [
         Text(
-            "Each observer and condition enters with one number, its posterior "
-            "mean. Contrasts within observers get a mixed model "
+            "Each observer and condition enters with one number, the posterior mean of its "
+            "separate fit. Contrasts within observers get a mixed model "
             "with random intercepts and slopes, and contrasts between them a "
             "regression on observers' means. Tests are on a Box–Cox "
             "scale with Satterthwaite's degrees of freedom, and estimates are in "

@@ -16,7 +16,11 @@ from gazewalk.study.report.blocks import Section, Table, Text
 from gazewalk.study.results import Results
 from gazewalk.study.study import Study
 
-_POINT_ESTIMATES = {"map": "the mode of the posterior", "ml": "maximum likelihood within the priors' ranges"}
+_POINT_ESTIMATES = {
+    "laplace": "a normal approximation at the mode of the posterior",
+    "map": "the mode of the posterior",
+    "ml": "maximum likelihood within the priors' ranges",
+}
 
 
 def _model(model: Model) -> str:
@@ -101,7 +105,7 @@ def _paragraph(results: Results) -> str:
         sentences.append(
             f"In {cell.model.name}, {', '.join(cell.reported)} were first fitted to "
             f"{len(cell.trials)} training trials of all observers "
-            "together, and then held at their posterior means."
+            "together, and then held at their posterior mode. Their intervals are from a normal approximation."
         )
     if results.population is not None:
         sentences.append(

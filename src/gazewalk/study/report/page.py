@@ -40,7 +40,13 @@ def cell_text(value: object) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}" if 1 <= abs(value) < 1.1 else f"{value:.3g}"
+        return (
+            f"{value:,.0f}"
+            if abs(value) >= 100 or value.is_integer()
+            else f"{value:.3f}"
+            if abs(value) >= 0.01
+            else f"{value:.2g}"
+        )
     return str(value)
 
 

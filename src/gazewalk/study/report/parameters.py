@@ -121,11 +121,11 @@ def convergence_section(results: Results) -> Section:
     if not results.fitted:
         return Section("Convergence", blocks)
     if not results.study.settings.fit.gives_draws:
-        blocks.append(
-            Text("These are point estimates, for a quick look. They come with no uncertainty and no diagnostics.")
-        )
+        blocks.append(Text("These estimates are for a quick look. They were not sampled, so they have no diagnostics."))
         return Section("Convergence", blocks)
-    parameters = results.parameters[[*results.cells[0].labels, "parameter", "r_hat", "ess", "pareto_k", "converged"]]
+    parameters = results.parameters[
+        [*results.cells[0].labels, "parameter", "r_hat", "ess", "pareto_k", "converged"]
+    ].dropna(subset="r_hat")
     rows = []
     for cell in results.fitted:
         posterior = results.posteriors[cell]
@@ -140,10 +140,16 @@ def convergence_section(results: Results) -> Section:
         f"their weights, with Pareto k below {MOST_PARETO_K}. "
         f"{len(results.fitted) - len(results.unconverged)} of {len(results.fitted)} fits have."
     )
+    if any(cell.is_shared for cell in results.fitted):
+        text += " A fit of shared parameters is a normal approximation, and has converged when it reaches the mode."
     caption = "R-hat, which is 1 when chains agree, and the number of independent draws that each posterior is worth."
     blocks += [
         Text(text, warning=bool(results.unconverged)),
-        Picture("diagnostics", caption, parameters, partial(_draw_diagnostics, parameters)),
+        *(
+            [Picture("diagnostics", caption, parameters, partial(_draw_diagnostics, parameters))]
+            if len(parameters)
+            else []
+        ),
         Table(
             "fits",
             "Each fit's worst diagnostics, and the exact evaluations of the likelihood that it took.",

@@ -61,10 +61,10 @@ def section(results: Results) -> Section:
 
     groups = study.by or ["subject"]
     means = {measure: predictive.group_means(each, measure, groups) for measure, each in sources.items()}
-    agreement = "; ".join(
-        f"{source}, {measure}: {rows['observed'].corr(rows['simulated']):.2f}"
+    agreement = ", ".join(
+        f"{rows['observed'].corr(rows['simulated']):.2f} for the {measure}s of {source}"
         for measure, table in means.items()
-        for source, rows in table.groupby("source", sort=False)
+        for source, rows in table.dropna().groupby("source", sort=False)
         if len(rows) > 2 and rows["observed"].std() > 0
     )
     blocks: list[Block] = [
@@ -85,7 +85,7 @@ def section(results: Results) -> Section:
             "group_means",
             "Observed against simulated means, a point for each "
             f"{' and '.join(groups)}. Points on the dashed line mean that the "
-            f"model captures the differences between them.{f' Correlations are {agreement}.' if agreement else ''}",
+            f"model captures the differences between them.{f' The correlation is {agreement}.' if agreement else ''}",
             means,
             plot_group_means,
         ),
