@@ -44,6 +44,13 @@ def test_a_real_data_viewer_report(shared):
     np.testing.assert_allclose(in_pixels(last)[-1], [3292, 420, 494.7 - 112, 382.4 - 84])
     with pytest.raises(gw.InputError, match="If they are the screen's coordinates"):
         load(path, **settings)
+    with pytest.raises(gw.InputError, match="swapped"):
+        gw.read_fixations(
+            data.export().rename(columns={"x": "y", "y": "x"}),
+            position_unit="deg",
+            duration_unit="ms",
+            size_deg=tuple(data.size[0].tolist()),
+        )
 
 
 @pytest.mark.parametrize(

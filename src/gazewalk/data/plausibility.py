@@ -100,7 +100,8 @@ def _likely_cause(positions: Floats, table: TableSettings, extents: Extents, off
     count = positions.shape[1]
     if off <= 0.5 and (off < 0.01 or off * count < _FEWEST_STRAYS):
         return None
-    if _share_off(positions[::-1], table, extents) < min(off / 4, 0.1) and off > 0.02:
+    off_if_swapped = _share_off(positions[::-1], table, extents)
+    if off_if_swapped < min(off / 4, 0.1) and off > 0.02:
         return _SWAPPED
     if off > 0.5:
         if table.position_unit != "px" and np.median(abs(positions).max(axis=0)) > 2 * extents.deg.max():
@@ -119,4 +120,6 @@ def _likely_cause(positions: Floats, table: TableSettings, extents: Extents, off
         shares[1] = 1 - shares[1]
     near, far = (shares < 0).sum(axis=1), (shares > 1).sum(axis=1)
     spills = (far >= max(_FEWEST_STRAYS, 0.01 * count)) & (far > 3 * near) & (np.median(shares, axis=1) > 0.55)
-    return _ON_THE_SCREEN if spills.any() else None
+    if not spills.any():
+        return None
+    return f"Fewer would if x and y were swapped. {_ON_THE_SCREEN}" if off_if_swapped < off else _ON_THE_SCREEN
