@@ -42,7 +42,7 @@ class Method(Section):
 
     @property
     def for_shared(self) -> "Method":
-        """Shared parameters are held at their mode, so they need no sampling, which their number would make very slow."""
+        """Shared parameters are held at their mode, so they need none of the sampling that their number makes slow."""
         return self.model_copy(update={"sampler": "laplace"})
 
 
