@@ -195,3 +195,9 @@ def test_potsdam(potsdam):
     assert len(potsdam.data.recorded) == 28_264 - 47
     assert potsdam.data.trials.nunique()[["subject", "image"]].tolist() == [35, 30]
     assert (~potsdam.data.recorded.follows).sum() == 1050 + 38  # one of the 39 gaps follows a dropped first row
+
+
+def test_a_pretrial_time_is_in_the_unit_of_durations():
+    in_seconds = read(TABLE.assign(duration=TABLE["duration"] / 1000, pretrial=0.125), duration_unit="s")
+    assert set(in_seconds.pretrial) == set(read(TABLE.assign(pretrial=125)).pretrial) == {0.125}
+    assert set(read(in_seconds.export()).pretrial) == {0.125}

@@ -54,5 +54,7 @@ def models(name: Annotated[str | None, typer.Argument(help="Show all of this mod
         say(f"{model.name}: {model.summary}" + (f" ({model.source})" if model.source else ""))
         if name and model.parameters:
             show_table(model.parameter_table().dropna(axis="columns", how="all"))
+            for switch, each in model.switches.items():
+                say(f"Mechanism {switch}: {each.meaning}")
         elif model.priors:
             say(f"    free: {', '.join(f'{key} = {model.parameters[key].default:.4g}' for key in model.priors)}")

@@ -19,7 +19,7 @@ from gazewalk.data.settings import ImageSettings, TableSettings
 from gazewalk.data.sizes import image_extents
 from gazewalk.data.sources import roles_of
 from gazewalk.data.trials import arrange, fill_lost_identifiers
-from gazewalk.data.values import starts_of_runs
+from gazewalk.data.values import as_labels, as_numbers, starts_of_runs
 from gazewalk.errors import InputError
 
 _LONGEST_SECONDS = 1e12  # beyond any clock, and small enough to add up
@@ -75,6 +75,10 @@ def _in_seconds(read: Rows, table: TableSettings) -> Rows:
             raise InputError(
                 f"{read.place(bad[0])}: {name} is {rows.at[bad[0], name]:g}. Correct it, or leave it empty."
             )
+    if "pretrial" in rows and table.duration_unit != "ms":
+        # A condition stays text, so it takes the unit in which tables are exported.
+        given = as_numbers(rows[["pretrial"]], f"{read.source}, row")["pretrial"]
+        seconds["pretrial"] = as_labels((given * 1000 / geometry.PER_SECOND[table.duration_unit]).round(6))
     return replace(read, table=rows.assign(**seconds))
 
 

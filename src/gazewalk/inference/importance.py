@@ -19,6 +19,7 @@ from gazewalk.inference.screening import Correction, fit_correction, screening_c
 from gazewalk.inference.target import LogDensity, Sample, Target
 
 _EXPLORED_SIZE = 60  # effective points for each dimension, before exact rounds start
+_REFITTED_SIZE = 15  # effective points for each entry of a covariance
 _GOOD_GUIDE, _WORST_GUIDE = 0.3, 1.0  # nats that the corrected guide leaves unexplained
 _FIRST_CHECK = 1.2 * LEAST_ESS  # below this size, the chains' checks nearly always fail
 
@@ -97,7 +98,8 @@ class _Run:
         return _Draws(complete, exact, guided[passed], log_weights, np.array([count]))
 
     def _adapt(self, pool: Pool, correction: Correction | None, rounds: Sequence[_Draws]) -> None:
-        if pool.suits_only(self.start):
+        # A mixture is better than the first Gaussian only once there are points enough to fit it.
+        if pool.suits_only(self.start) and effective_size(pool.log_weights()) < _REFITTED_SIZE * pool.dimension**2:
             return
         points, temperature = pool.points, proposal_temperature(pool.dimension)
         weights = normalised(pool.log_weights(temperature) + temperature * (correction(points) if correction else 0))

@@ -8,7 +8,9 @@ from gazewalk.arrays import Floats
 from gazewalk.inference.diagnostics import normalised
 
 _LEAST_CHANCE = 0.02  # every candidate keeps a chance, so a wrong guide costs time and never biases the result
-_CERTAIN_FROM = 0.92  # the candidates that hold the top 8% of the weight are always evaluated
+# The candidates with the top fifth of the weight are always evaluated. With fewer, the kink in the weights at that
+# threshold would lie in the tail that Pareto k is fitted to.
+_CERTAIN_FROM = 0.8
 _SOFTNESS = 0.8  # below 1, tails get more than their share of evaluations
 _MOST_CROSSED = 10  # in more dimensions, there would be more products than points
 _FARTHEST = 3.5  # the correction is not extrapolated past this many SDs

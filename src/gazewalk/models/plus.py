@@ -145,6 +145,7 @@ _INDIVIDUAL = (
     "center_pull",
     "t_scale",
     "t_spread",
+    "t_memory",
 )
 
 

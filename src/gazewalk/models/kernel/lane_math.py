@@ -24,7 +24,7 @@ from gazewalk.models.kernel.lanes import (
     square_root,
     where_positive,
 )
-from gazewalk.models.kernel.powers import ROUNDER, exp2, scaled_log2, through_origin
+from gazewalk.models.kernel.powers import LOWEST_POWER, ROUNDER, exp2_in_range, scaled_log2, through_origin
 
 _COSINE = through_origin(lambda square: np.cos(2 * np.pi * np.sqrt(square)) - 1, 0, 0.25, 6)  # of turns, squared
 _ARCTANGENT = through_origin(lambda square: np.arctan(np.sqrt(square)) / np.sqrt(square) - 1, 0, 1, 7)
@@ -89,7 +89,7 @@ def _hypotenuse(x: Lanes, y: Lanes) -> Lanes:
 
 @_as(np.exp2)
 def _exp2(x: Lanes) -> Lanes:
-    return where_positive(x - 127.0, math.inf, exp2(x))
+    return where_positive(x - 127.0, math.inf, exp2_in_range(maximum(LOWEST_POWER, x), 0.0))
 
 
 @_as(np.exp, math.exp)

@@ -159,6 +159,17 @@ def minimum(_: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def not_below(_: Any, value: Any, negative_limit: Any) -> Any:
+    """Like `maximum`, but on the integer units, which the powers leave idle. It does not keep a NaN."""
+
+    def emit(builder: Any, *vectors: Any) -> Any:
+        bits, limit = (builder.bitcast(each, _INTEGERS) for each in vectors)
+        return builder.bitcast(builder.select(builder.icmp_unsigned("<", bits, limit), bits, limit), _FLOATS)
+
+    return _lanes(value, negative_limit), _lowering(emit)
+
+
+@intrinsic
 def magnitude(_: Any, value: Any) -> Any:
     return _lanes(value), _lowering(lambda builder, vector: _llvm(builder, "fabs", vector))
 

@@ -11,11 +11,11 @@ from gazewalk.models.kernel.lanes import (
     compiled,
     fma,
     mantissa,
-    maximum,
+    not_below,
     shifted_exponent,
 )
 
-_LOWEST_POWER = -120.0  # results stay clear of denormals, which some processors handle a hundred times slower
+LOWEST_POWER = -120.0  # results stay clear of denormals, which some processors handle a hundred times slower
 ROUNDER = 1.5 * 2**23  # adding this to a float32 leaves the nearest integer in its lowest bits
 
 
@@ -42,13 +42,17 @@ def scaled_log2(x: Lanes, scale: float) -> Lanes:
 
 
 @compiled
-def lifted_exp2(t: Lanes, lift: float) -> Lanes:
-    """2^(t + lift) for a whole number `lift`, which costs t no precision."""
-    t = maximum(_LOWEST_POWER - lift, t)
+def exp2_in_range(t: Lanes, lift: float) -> Lanes:
+    """2^(t + lift) for a whole number `lift`, which costs t no precision. The result must fit a float32."""
     rounded = t + (ROUNDER + lift)
     r = t - (rounded - (ROUNDER + lift))
     series = fma(r, fma(r, fma(r, fma(r, _EXP2[4], _EXP2[3]), _EXP2[2]), _EXP2[1]), _EXP2[0])
     return add_to_exponent(fma(r, series, 1.0), rounded)
+
+
+@compiled
+def lifted_exp2(t: Lanes, lift: float) -> Lanes:
+    return exp2_in_range(not_below(t, LOWEST_POWER - lift), lift)
 
 
 @compiled

@@ -9,6 +9,7 @@ from gazewalk.arrays import Floats, Singles
 from gazewalk.models.kernel.dynamics import Choice
 from gazewalk.models.kernel.lanes import (
     WIDTH,
+    Lanes,
     compiled,
     fma,
     largest,
@@ -23,7 +24,8 @@ from gazewalk.models.kernel.lanes import (
 from gazewalk.models.kernel.layout import CROSS, FLOOR, ON_GRID, UNIT, Settings, Workspace
 from gazewalk.models.kernel.powers import exp2, scaled_log2
 
-_LAG = 16 * WIDTH
+_LAG = 9 * WIDTH
+_SUMMED_AT_ONCE = 64 * WIDTH  # longer sums would lose precision
 
 
 class Weights(NamedTuple):
@@ -41,24 +43,36 @@ def with_noise(probability: Floats | float, zeta: Floats | float, cell_count: in
 
 
 @compiled
+def _note_logarithm(source: Singles, target: Singles, k: int, scale: float, exponent: float) -> None:
+    store(target, 0, k, scaled_log2(fma(load(source, 0, k), scale, FLOOR * scale), exponent))
+
+
+@compiled
+def _exponentiated(target: Singles, k: int) -> Lanes:
+    values = exp2(load(target, 0, k))
+    store(target, 0, k, values)
+    return values
+
+
+@compiled
 def _raise(source: Singles, target: Singles, lines: Singles, peak: float, exponent: float) -> float:
     """Write ((source + floor) / its peak)^exponent into `target`, and return the sum."""
-    scale, whole, column = 1 / (peak + FLOOR), spread(0.0), 0
     # One run over all rows, in which the exponentials trail the logarithms. Two short chains of operations overlap
     # better than one long one.
-    lag = min(_LAG, source.size)
-    for start in range(0, source.size + lag, lag):
+    scale, lag, whole = 1 / (peak + FLOOR), min(_LAG, source.size), spread(0.0)
+    for k in range(0, lag, WIDTH):
+        _note_logarithm(source, target, k, scale, exponent)
+    for start in range(lag, source.size, _SUMMED_AT_ONCE):
         part = spread(0.0)
-        for k in range(start, start + lag, WIDTH):
-            if k < source.size:
-                store(target, 0, k, scaled_log2(fma(load(source, 0, k), scale, FLOOR * scale), exponent))
-            if lag <= k < source.size + lag:
-                values = exp2(load(target, 0, k - lag))
-                store(target, 0, k - lag, values)
-                part = fma(values, load(lines, ON_GRID, column), part)
-                column = column + WIDTH if column + WIDTH < source.shape[1] else 0
+        for k in range(start, min(start + _SUMMED_AT_ONCE, source.size), WIDTH):
+            part += _exponentiated(target, k - lag)
+            _note_logarithm(source, target, k, scale, exponent)
         whole += part
-    return total(whole)
+    for k in range(source.size - lag, source.size, WIDTH):
+        whole += _exponentiated(target, k)
+    # Every cell of the padding holds the bare floor, which is no more than any real cell.
+    padding = total(1.0 - load(lines, ON_GRID, source.shape[1] - WIDTH)) * source.shape[0]
+    return total(whole) - padding * target[0, source.shape[1] - 1]
 
 
 @compiled

@@ -99,6 +99,12 @@ def _paragraph(results: Results) -> str:
         *(_density(study, name, study.density_settings[name]) for name in study.density_names),
         _split(study),
     ]
+    if cleaning := study.settings.data.cleaning.model_dump(exclude_defaults=True):
+        sentences.insert(
+            1, f"The data were cleaned with {', '.join(f'{key} = {value}' for key, value in cleaning.items())}."
+        )
+    if study.settings.data.raw is not None:
+        sentences.insert(1, "Fixations were detected in raw gaze by the velocity threshold of Engbert & Kliegl 2003.")
     if results.fitted:
         sentences.append(_fitting(results))
     for cell in {cell.model.name: cell for cell in results.fitted if cell.is_shared}.values():
