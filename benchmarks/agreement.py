@@ -17,7 +17,7 @@ from gazewalk.study.targets import blocks, for_sampling
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study")
-    parser.add_argument("--evaluations", type=int, default=80_000, help="the least for each DREAM(ZS) run")
+    parser.add_argument("--evaluations", type=int, default=50_000, help="the least for each DREAM(ZS) run")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     study, model = gw.load_study(options.study), gw.model("scenewalk2023")

@@ -10,13 +10,15 @@ from gazewalk.errors import listing
 def tally(data: Scanpaths) -> pd.DataFrame:
     """Where every row of the table went."""
     first = data.position_in_trial == 0
+    early = (data.follows & data.on_image & ~data.position_scored).sum()
     counts = {
         "rows read": len(data.recorded) + len(data.dropped),
         **{f"dropped: {reason}": count for reason, count in data.dropped["reason"].value_counts().items()},
-        "beyond max_fixations (they still enter densities)": len(data.recorded) - len(data),
+        "beyond the last fixation that is kept (they still enter densities)": len(data.recorded) - len(data),
         "not scored: first of a trial": first.sum(),
         "not scored: after a gap": (~data.follows & ~first).sum(),
         "not scored: off the image": (data.follows & ~data.on_image).sum(),
+        **({"not scored: before fixation_range": early} if early else {}),
         "positions scored": data.position_scored.sum(),
         "durations scored": data.duration_scored.sum(),
     }

@@ -13,8 +13,8 @@ from gazewalk.analysis.grouping import column_names
 from gazewalk.analysis.spectra import frequencies, summed_amplitudes
 from gazewalk.arrays import Bools, Floats, Ints, Singles
 from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.data.stimulus_folder import Pictures, stored_levels
 from gazewalk.density.base import Key, describe
-from gazewalk.density.saliency_pictures import Pictures, stored_levels
 from gazewalk.errors import InputError, listing
 from gazewalk.stimuli.embedding import luminance
 

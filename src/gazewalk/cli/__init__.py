@@ -15,5 +15,5 @@ def main() -> None:
         say(f"Error: {error}", warning=True)
         sys.exit(2)
     except OSError as error:
-        say(f"Error: {error}. Finished fits are kept: mend the cause and run the same command again.", warning=True)
+        say(f"Error: {error}. Mend the cause and run the same command again; any finished fits are kept.", warning=True)
         sys.exit(1)

@@ -104,3 +104,8 @@ def is_placeholder(positions: Floats, degrees: Floats, extents: Extents) -> Bool
 def is_out_of_sight(degrees: Floats, extents: Extents) -> Bools:
     """So far from the image that no eye that faces it can point there."""
     return np.asarray(((degrees < -_OUT_OF_SIGHT_DEG) | (degrees > extents.deg + _OUT_OF_SIGHT_DEG)).any(axis=0))
+
+
+def has_shape_of(aspect: float, width_deg: float, height_deg: float) -> bool:
+    """Within 10%, since an image's aspect in degrees differs a little from its aspect in pixels."""
+    return bool(abs(np.log(aspect * height_deg / width_deg)) <= 0.1)

@@ -12,6 +12,7 @@ import pandas as pd
 from gazewalk.arrays import Floats, Ints, Singles, fingerprint
 from gazewalk.data.pictures import open_picture
 from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.data.stimulus_folder import Pictures, colours_of
 from gazewalk.density.base import Densities, Key, describe
 from gazewalk.density.gbvs import graph_saliency
 from gazewalk.density.grid import DEFAULT_CELLS, checked_cells
@@ -23,7 +24,6 @@ from gazewalk.density.saliency_calibration import (
     calibrated,
     most_likely,
 )
-from gazewalk.density.saliency_pictures import Pictures, colours_of
 from gazewalk.errors import InputError
 
 FOLDS = 5

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from gazewalk.arrays import Singles
 from gazewalk.data import limits
+from gazewalk.data.geometry import has_shape_of
 from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, open_picture
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.values import label
@@ -18,7 +19,6 @@ from gazewalk.density.base import Densities, Key, ReadyDensities
 from gazewalk.density.grid import DEFAULT_CELLS, checked_cells, prepared
 from gazewalk.errors import InputError
 
-_ASPECT_TOLERANCE = 0.1  # an image's aspect in degrees differs a little from its aspect in pixels
 _TURNS: dict[str, Callable[[Singles], Singles]] = {
     "upside down, as when y points up in one and down in the other": np.flipud,
     "transposed, as when x and y are swapped in one": np.transpose,
@@ -116,7 +116,7 @@ class FileDensities(Densities):
             if key not in self._shapes:
                 self._cached(key)
             rows, columns = self._shapes[key]
-            if rows != columns and abs(np.log(columns / rows * height / width)) > _ASPECT_TOLERANCE:
+            if rows != columns and not has_shape_of(columns / rows, width, height):
                 raise InputError(
                     f"{self._path(key)} has {rows} rows and {columns} columns, but its image is {width:.4g}° wide and "
                     f"{height:.4g}° high. A map is indexed [y, x] and covers just the image: transpose or crop it."

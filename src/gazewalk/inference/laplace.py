@@ -9,7 +9,7 @@ from gazewalk.inference.diagnostics import CHAINS, DRAWS, Diagnostics
 from gazewalk.inference.target import Gaussian, LogDensity, Sample, standard_normal
 
 _STEP = 5e-3
-_LENGTHS = np.array([1.5, 1, 0.5, 0.2, 0.05])
+_LENGTHS = np.array([10, 4, 1.5, 1, 0.5, 0.2, 0.05])  # one steep observation can make a step far too short
 _MOST_STEPS, _LEAST_RISE = 100, 0.1
 _FARTHEST_STEP = 1.0  # in the prior's SDs
 

@@ -13,6 +13,7 @@ from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.models.kernel.lanes import Lanes
+from gazewalk.models.kernel.powers import exp2_in_range, rough_log
 from gazewalk.models.kernel.views import Step, Target
 from gazewalk.models.mechanisms import Mechanism, Switch, Timer
 from gazewalk.models.model import Model
@@ -20,7 +21,7 @@ from gazewalk.models.parameters import POSITIVE, Parameter, prior
 from gazewalk.models.timers import FAMILIES, mean_log2_saliency
 
 _LOG_AMPLITUDE, _LOG_DURATION, _LOG_SALIENCY = range(3)
-_WIDEST_LOG = 40.0  # a float32 holds the product of such a factor and the map
+_WIDEST_LOG2 = 60.0  # a float32 holds the product of such a factor and the map
 
 
 def _typical(training: Scanpaths, maps: Densities) -> Floats:
@@ -37,8 +38,8 @@ def _typical(training: Scanpaths, maps: Densities) -> Floats:
 
 
 def _target_factor(target: Target, step: Step, p: Any) -> Lanes:
-    longer = np.log(1 + target.amplitude) - step.table[_LOG_AMPLITUDE]
-    salient, tagged = np.log(target.saliency), np.log(1 + target.tagging)
+    longer = rough_log(1 + target.amplitude) - step.table[_LOG_AMPLITUDE]
+    salient, tagged = rough_log(target.saliency), rough_log(1 + target.tagging)
     lingered = math.log(step.duration) - step.table[_LOG_DURATION]
     salient_here = math.log(step.saliency) - step.table[_LOG_SALIENCY]
     # The recent saccades count for more as there are more of them.
@@ -53,7 +54,7 @@ def _target_factor(target: Target, step: Step, p: Any) -> Lanes:
     total -= tagged * (p.tag_power + p.tag_saliency * salient)
     total -= (across + down) * (p.center_pull + p.first_pull * (step.number == 1))
     total -= p.edge * ((across**2) ** 2 + (down**2) ** 2)
-    return np.exp(np.clip(total, -_WIDEST_LOG, _WIDEST_LOG))
+    return exp2_in_range(np.clip(total * (1 / math.log(2)), -_WIDEST_LOG2, _WIDEST_LOG2), 0.0)
 
 
 def _timing(step: Step, p: Any) -> tuple[float, float]:

@@ -1,10 +1,13 @@
 """Estimates with their intervals."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from gazewalk.plots.style import PALETTE, colours
+from gazewalk.plots.style import PALETTE, colours, panel_for_each
 
 
 def plot_intervals(
@@ -17,7 +20,10 @@ def plot_intervals(
     palette: dict[str, str] | None = None,
 ) -> None:
     """A row for each `label` and a colour for each `hue`: `value` from `low` to `high`. `filled` names a flag."""
-    rows, labels = pd.factorize(table[label])
+    is_listed = isinstance(table[label].dtype, pd.CategoricalDtype)
+    rows, labels = (
+        (table[label].cat.codes.to_numpy(), table[label].cat.categories) if is_listed else pd.factorize(table[label])
+    )
     groups = table.groupby(hue, sort=False).indices if hue else {"": np.arange(len(table))}
     colour_of = (palette or colours(groups)) if hue else {"": PALETTE[0]}
     for k, (name, members) in enumerate(groups.items()):
@@ -36,6 +42,16 @@ def plot_intervals(
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.5, -0.5)
     ax.locator_params("x", nbins=5)
+
+
+def contrasts_figure(table: pd.DataFrame, value: str, filled: str | None = None) -> Figure:
+    """A panel for each `parameter`, a row for each `contrast` and a colour for each `density`."""
+    listed = table.assign(contrast=pd.Categorical(table["contrast"], table["contrast"].unique()))
+    plot = partial(
+        plot_intervals, label="contrast", value=value, hue="density", filled=filled, palette=colours(table["density"])
+    )
+    height = 0.9 + 0.17 * table.groupby("parameter").size().max()
+    return panel_for_each(listed, "parameter", plot, size=(3.3, height), sharey=True)
 
 
 def plot_gains(means: pd.DataFrame, observers: pd.DataFrame, ax: Axes) -> None:

@@ -1,11 +1,12 @@
 """The look that all figures share."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any
 
 import matplotlib as mpl
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -54,6 +55,19 @@ def panels(
     for unused in axes[count:]:
         unused.remove()
     return figure, axes[:count]
+
+
+def panel_for_each(
+    table: pd.DataFrame, column: str, plot: Callable[[pd.DataFrame, Axes], None], **layout: Any
+) -> Figure:
+    """A figure with a titled panel for each level of a column."""
+    groups = table.groupby(column, sort=False)
+    figure, axes = panels(len(groups), **layout)
+    for ax, (title, rows) in zip(axes, groups, strict=True):
+        plot(rows, ax)
+        ax.set_title(title)
+    shared_legend(figure)
+    return figure
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gazewalk.arrays import Floats, Singles, fingerprint
 from gazewalk.data.scanpaths import Scanpaths
-from gazewalk.density.saliency_pictures import Pictures, colours_of
+from gazewalk.data.stimulus_folder import Pictures, colours_of
 from gazewalk.errors import InputError
 from gazewalk.models.model import Model, Parameters
 from gazewalk.plots.drawing import draw_scanpaths

@@ -14,10 +14,10 @@ from gazewalk.arrays import Singles
 from gazewalk.data.delimited import to_csv
 from gazewalk.data.pictures import open_picture
 from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.data.stimulus_folder import colours_of
 from gazewalk.density.base import ReadyDensities
 from gazewalk.density.saliency import image_saliency
 from gazewalk.density.saliency_calibration import DEFAULT_CALIBRATION, Calibration
-from gazewalk.density.saliency_pictures import colours_of
 from gazewalk.errors import InputError
 from gazewalk.models import catalogue
 from gazewalk.models.model import Model, Parameters

@@ -12,8 +12,8 @@ from PIL import Image
 from gazewalk.arrays import Floats, generator
 from gazewalk.data.delimited import to_csv
 from gazewalk.data.pictures import PICTURE_SUFFIXES, open_picture, picture_size
+from gazewalk.data.stimulus_folder import stored_levels
 from gazewalk.data.values import natural_order
-from gazewalk.density.saliency_pictures import stored_levels
 from gazewalk.errors import InputError
 from gazewalk.stimuli.embedding import DEFAULT_ALPHA, checked_gamma, embed_target, grey_levels, luminance, rescaled
 from gazewalk.stimuli.placement import MARGIN, target_positions

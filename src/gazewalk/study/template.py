@@ -23,6 +23,8 @@ _REST = """
 # source = "files"
 # folder = "maps"  # <image>.npy or <image>.png
 
+# [statistics]  # adds scanpath statistics to the report; the manual has its keys, and those of [search]
+
 [fit]
 models = ["density", "scenewalk2023"]
 # max_fixations = 20  # of each trial; the default is all

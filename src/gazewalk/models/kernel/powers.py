@@ -1,5 +1,6 @@
 """Logarithms and powers of lanes as polynomials, good to about the last bit of a float32."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -27,6 +28,7 @@ def through_origin(function: Callable[[Floats], Floats], low: float, high: float
 
 
 _LOG2 = through_origin(lambda m: np.log2(1 + m), 2**-0.5 - 1, 2**0.5 - 1, 7)
+_ROUGH_LOG = through_origin(np.log1p, 2**-0.5 - 1, 2**0.5 - 1, 5)
 _EXP2 = through_origin(lambda r: np.exp2(r) - 1, -0.5, 0.5, 5)
 
 
@@ -39,6 +41,14 @@ def scaled_log2(x: Lanes, scale: float) -> Lanes:
     series = fma(m, fma(m, series, scale * _LOG2[2]), scale * _LOG2[1])
     series = fma(m, series, scale * _LOG2[0])
     return fma(m, series, shifted_exponent(x) * (scale * 2.0**-23))
+
+
+@compiled
+def rough_log(x: Lanes) -> Lanes:
+    """ln x for a positive x, to 1e-5. That serves a factor, from which nothing is subtracted."""
+    m = mantissa(x) - 1.0
+    series = fma(m, fma(m, fma(m, fma(m, _ROUGH_LOG[4], _ROUGH_LOG[3]), _ROUGH_LOG[2]), _ROUGH_LOG[1]), _ROUGH_LOG[0])
+    return fma(m, series, shifted_exponent(x) * (math.log(2) * 2.0**-23))
 
 
 @compiled

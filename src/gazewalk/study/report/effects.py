@@ -3,11 +3,9 @@
 from functools import partial
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from gazewalk.analysis.effects import parameter_effects
-from gazewalk.plots.estimates import plot_intervals
-from gazewalk.plots.style import panels, shared_legend
+from gazewalk.plots.estimates import contrasts_figure
 from gazewalk.study import design
 from gazewalk.study.report.blocks import Block, Picture, Section, Table, Text
 from gazewalk.study.results import Results
@@ -28,16 +26,6 @@ _SHOWN = [
     "p_holm",
     "singular",
 ]
-
-
-def _draw(effects: pd.DataFrame) -> Figure:
-    parameters = effects.assign(significant=effects["p"] < 0.05).groupby("parameter", sort=False)
-    figure, axes = panels(len(parameters), size=(3.3, 0.9 + 0.17 * parameters.size().max()), sharey=True)
-    for ax, (name, rows) in zip(axes, parameters, strict=True):
-        plot_intervals(rows, ax, "contrast", "estimate", "density", "significant")
-        ax.set_title(name)
-    shared_legend(figure)
-    return figure
 
 
 def effects_table(results: Results) -> pd.DataFrame:
@@ -92,7 +80,14 @@ def section(results: Results) -> Section:
             f"How conditions change the parameters of {model}, with 95% intervals. "
             "Filled points have p < 0.05 before correction."
         )
-        blocks.append(Picture(f"effects_{model}", caption, rows, partial(_draw, rows)))
+        blocks.append(
+            Picture(
+                f"effects_{model}",
+                caption,
+                rows,
+                partial(contrasts_figure, rows.assign(significant=rows["p"] < 0.05), "estimate", "significant"),
+            )
+        )
     if len(strong := tested[tested["p_holm"] < 0.05]):
         blocks.append(
             Table("significant_effects", "The effects that stay significant after correction.", strong, _SHOWN)

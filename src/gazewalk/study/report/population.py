@@ -2,36 +2,15 @@
 
 from functools import partial
 
-import pandas as pd
-from matplotlib.figure import Figure
-
 from gazewalk.inference.propagation import LEAST_WEIGHT_SHARE, MOST_CHANGE, MOST_FAILING_UNITS
-from gazewalk.plots.estimates import plot_intervals
+from gazewalk.plots.estimates import contrasts_figure
 from gazewalk.plots.parameters import plot_shrinkage
-from gazewalk.plots.style import panels, shared_legend
+from gazewalk.plots.style import panel_for_each
 from gazewalk.study.report.blocks import Block, Picture, Section, Table, Text
 from gazewalk.study.results import Results
 
 _TITLE = "The population"
-
-
-def _draw_contrasts(contrasts: pd.DataFrame) -> Figure:
-    parameters = contrasts.rename(columns={"q05": "low", "q95": "high"}).groupby("parameter", sort=False)
-    figure, axes = panels(len(parameters), size=(3.3, 0.9 + 0.17 * parameters.size().max()), sharey=True)
-    for ax, (name, rows) in zip(axes, parameters, strict=True):
-        plot_intervals(rows, ax, "term", "q50", "density")
-        ax.set_title(name)
-    shared_legend(figure)
-    return figure
-
-
-def _draw_shrinkage(fits: pd.DataFrame) -> Figure:
-    parameters = fits.groupby("parameter", sort=False)
-    figure, axes = panels(len(parameters))
-    for ax, (name, rows) in zip(axes, parameters, strict=True):
-        plot_shrinkage(rows, ax)
-        ax.set_title(name)
-    return figure
+_AS_INTERVALS = {"term": "contrast", "q05": "low", "q95": "high"}
 
 
 def section(results: Results) -> Section:
@@ -60,14 +39,21 @@ def section(results: Results) -> Section:
                 f"The posterior of each contrast in {model}, in the parameter's own units: medians and 90% intervals."
             )
             blocks.append(
-                Picture(f"population_contrasts_{model}", caption, contrasts, partial(_draw_contrasts, contrasts))
+                Picture(
+                    f"population_contrasts_{model}",
+                    caption,
+                    contrasts,
+                    partial(contrasts_figure, contrasts.rename(columns=_AS_INTERVALS), "q50"),
+                )
             )
         rows = fits[(fits["model"] == model) & fits["parameter"].isin(own["parameter"])]
         caption = (
             f"Each fit's posterior mean in {model}, alone and pooled. A flat cloud means "
             "that observers hardly differ beyond their fits' noise."
         )
-        blocks.append(Picture(f"shrinkage_{model}", caption, rows, partial(_draw_shrinkage, rows)))
+        blocks.append(
+            Picture(f"shrinkage_{model}", caption, rows, partial(panel_for_each, rows, "parameter", plot_shrinkage))
+        )
     caption = "Population means, SDs and contrasts in the parameters' own units. above_zero is a posterior probability."
     blocks.append(
         Table("population", caption, population, list(population.columns.drop(["last_change", "least_weight_share"])))

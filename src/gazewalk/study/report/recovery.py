@@ -3,11 +3,10 @@
 from functools import partial
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from gazewalk.analysis.parameters import recovery
 from gazewalk.plots.parameters import plot_recovery
-from gazewalk.plots.style import panels
+from gazewalk.plots.style import panel_for_each
 from gazewalk.study.report.blocks import Block, Picture, Section, Table, Text
 from gazewalk.study.results import Results
 
@@ -16,15 +15,6 @@ def recovered(results: Results, truth: pd.DataFrame) -> tuple[pd.DataFrame, pd.D
     """Each fit's parameters beside their `truth`, and the summary by parameter."""
     fits = results.parameters.merge(truth)
     return fits, recovery(fits, results.study.model(truth["model"].iloc[0]).priors)
-
-
-def _draw(fits: pd.DataFrame) -> Figure:
-    parameters = fits.groupby("parameter", sort=False)
-    figure, axes = panels(len(parameters))
-    for ax, (name, rows) in zip(axes, parameters, strict=True):
-        plot_recovery(rows, ax)
-        ax.set_title(name)
-    return figure
 
 
 def section(results: Results, truth: pd.DataFrame) -> Section:
@@ -39,7 +29,7 @@ def section(results: Results, truth: pd.DataFrame) -> Section:
             "True parameters against their posterior medians and 90% intervals. About "
             "nine in ten intervals should touch the dashed line.",
             fits,
-            partial(_draw, fits),
+            partial(panel_for_each, fits, "parameter", plot_recovery),
         ),
         Table(
             "recovery",

@@ -7,10 +7,9 @@ import numpy as np
 from PIL import Image
 
 from gazewalk.arrays import Floats, Singles
+from gazewalk.data.geometry import has_shape_of
 from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, as_seen, open_picture
 from gazewalk.errors import InputError
-
-_ASPECT_TOLERANCE = 0.1  # an image's aspect in degrees differs a little from its aspect in pixels
 
 
 def stored_levels(picture: Image.Image) -> tuple[np.ndarray, int]:
@@ -45,7 +44,7 @@ class Pictures:
 
     def require_shape(self, image: str, aspect: float, size: Floats) -> None:
         """Refuse a picture whose width over height is not that of the image in degrees."""
-        if abs(np.log(aspect * size[1] / size[0])) > _ASPECT_TOLERANCE:
+        if not has_shape_of(aspect, *size):
             raise InputError(
                 f"{self.path(image)} is {aspect:.2f} times as wide as high, but its image is {size[0]:.4g}° × "
                 f"{size[1]:.4g}°. Use the picture as it was shown, or correct the image's size."
