@@ -1,0 +1,17 @@
+site_name: gazewalk
+theme: readthedocs
+strict: true
+validation:
+  anchors: warn
+markdown_extensions:
+  - tables
+  - pymdownx.superfences
+nav:
+  - index.md
+  - tutorial.md
+  - Data: [data.md, trackers.md, study-file.md]
+  - Models: [model.md, scenewalk-plus.md, mechanisms.md, authors-code.md]
+  - Results: [fitting.md, results.md, analyses.md, statistics.md, search.md, pictures.md]
+  - python.md
+  - benchmarks.md
+  - contributing.md
