@@ -85,5 +85,5 @@ def test_the_slurm_recipe_makes_a_job_script():
 def test_every_command_and_function_that_the_manual_names_exists():
     text = "".join(page.read_text("utf-8") for page in [*DOCS.glob("*.md"), DOCS.parent / "README.md"])
     commands = {command.name or command.callback.__name__ for command in app.registered_commands}
-    assert set(re.findall(r"(?:^|`|run )gazewalk ([a-z]+) ?(?:`|$|[A-Z-]|\S+\.)", text, re.MULTILINE)) == commands
+    assert set(re.findall(r"(?:^|`|run )gazewalk ([a-z]+) ?(?:`|$|[A-Z-]|\S+[./])", text, re.MULTILINE)) == commands
     assert set(re.findall(r"\bgw\.(\w+)", text)) <= set(gw.__all__)

@@ -107,7 +107,7 @@ def test_predictions_follow_their_seed_and_size(spot):
 
 
 def test_draw_and_animate_keep_labels_apart_and_inside_their_folder(tmp_path):
-    table = random_table(np.random.default_rng(1), images=["../up", "A", "a"], fixations=3)
+    table = random_table(np.random.default_rng(1), images=["../up", "a b", "a_b"], fixations=3)
     study, out = write_study(tmp_path, table, "[fit]\ngrid = 16"), tmp_path / "out"
     run("draw", study, "--model", "density", "--out", out)
     assert len({path.name.casefold() for path in out.glob("*.png")}) == 3
