@@ -128,7 +128,7 @@ _MECHANISMS = {
 }
 _TIMING = {
     "t_scale": Parameter(0.25, "typical duration (s)", POSITIVE, prior(0.25, 0.2, 0, 3)),
-    "t_spread": Parameter(0.25, "spread of log durations", POSITIVE, prior(0.25, 0.2, 0, 2)),
+    "t_spread": Parameter(0.35, "spread of log durations", POSITIVE, prior(0.35, 0.2, 0, 2)),
     "t_saliency": _weight("change in log duration with log saliency", 0.2),
     "t_early": _weight("change in log duration just after the start, fading as 1 / number", 0.5),
     "t_memory": _weight("how far long recent durations carry on", 0.5),
@@ -152,7 +152,7 @@ _INDIVIDUAL = (
 
 def extended(base: Model) -> Model:
     parameters = {name: each for _, own in _MECHANISMS.values() for name, each in own.items()}
-    timer = Timer(Mechanism("plus_timer", _timing, _TIMING, _typical), FAMILIES["skewed log-logistic"])
+    timer = Timer(Mechanism("plus_timer", _timing, _TIMING, _typical), FAMILIES["skewed log-t"])
     model = base.variant(mechanisms=[Mechanism("plus", _target_factor, parameters, _typical)], timing=timer)
     switches = {name: Switch(meaning, {"fixed": dict.fromkeys(own, 0)}) for name, (meaning, own) in _MECHANISMS.items()}
     switches["timer"] = Switch(

@@ -1,7 +1,6 @@
 """Families of durations, and the Gamma timer (Eqs. 11 and 12) with its three kinds of rate."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,8 @@ from gazewalk.errors import InputError
 from gazewalk.models.kernel.views import Step
 from gazewalk.models.mechanisms import Family, Mechanism, Timer
 from gazewalk.models.parameters import POSITIVE, Domain, Parameter, Values, prior
+
+_DEGREES = 6
 
 
 def _log_gamma_density(z: Floats, p: Values) -> Floats:
@@ -73,15 +74,20 @@ def _draw_logistic(rng: np.random.Generator, _: Values, count: int) -> Floats:
     return rng.logistic(size=count)
 
 
-def _log_skewed_logistic(z: Floats, p: Values, *, skewed: bool = True) -> Floats:
-    """Two halves of a logistic, one stretched and one squeezed."""
-    stretch = np.exp(p["t_skew"]) if skewed else 1.0
-    folded = np.maximum(z / stretch, -z * stretch)
-    return -folded - 2 * np.log1p(np.exp(-folded)) + np.log(2 / (stretch + 1 / stretch))
+def _log_logistic(z: Floats, _: Values) -> Floats:
+    return -abs(z) - 2 * np.log1p(np.exp(-abs(z)))
 
 
-def _draw_skewed_logistic(rng: np.random.Generator, p: Values, count: int) -> Floats:
-    stretch, folded = np.exp(p["t_skew"]), abs(rng.logistic(size=count))
+def _log_skewed_t(z: Floats, p: Values) -> Floats:
+    """Two halves of Student's t, one stretched and one squeezed."""
+    stretch = np.exp(p["t_skew"])
+    height = special.gammaln((_DEGREES + 1) / 2) - special.gammaln(_DEGREES / 2) - math.log(_DEGREES * math.pi) / 2
+    falling = (_DEGREES + 1) / 2 * np.log1p(np.maximum(z / stretch, -z * stretch) ** 2 / _DEGREES)
+    return height - falling + np.log(2 / (stretch + 1 / stretch))
+
+
+def _draw_skewed_t(rng: np.random.Generator, p: Values, count: int) -> Floats:
+    stretch, folded = np.exp(p["t_skew"]), abs(rng.standard_t(_DEGREES, count))
     return np.where(rng.random(count) < stretch**2 / (1 + stretch**2), folded * stretch, -folded / stretch)
 
 
@@ -89,8 +95,8 @@ _SKEW = Parameter(0, "how much further long durations reach than short ones", Do
 FAMILIES = {
     "gamma": GAMMA,
     "log-normal": Family({}, _log_normal, _draw_normal),
-    "log-logistic": Family({}, partial(_log_skewed_logistic, skewed=False), _draw_logistic),
-    "skewed log-logistic": Family({"t_skew": _SKEW}, _log_skewed_logistic, _draw_skewed_logistic),
+    "log-logistic": Family({}, _log_logistic, _draw_logistic),
+    "skewed log-t": Family({"t_skew": _SKEW}, _log_skewed_t, _draw_skewed_t),
 }
 
 TIMERS: dict[str, Timer | None] = {
