@@ -26,7 +26,7 @@ def main(studies):
         + rng.normal(0, 0.1, (studies, 32, 1)) * [-1, -1, 1, 1]
     )
     labels = pd.MultiIndex.from_product(
-        [range(studies), map(str, range(32)), "abcd"], names=["parameter", "subject", "task"]
+        [range(studies), [f"s{k}" for k in range(32)], list("abcd")], names=["parameter", "subject", "task"]
     )
     significant = (
         gw.parameter_effects(pd.Series(np.exp(logs).ravel(), labels, name="mean").reset_index(), {"task": CONTRASTS})[

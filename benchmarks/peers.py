@@ -52,7 +52,7 @@ def _jax_port(checkout, p, extent):
     }
     more = {"chi": p["chi"], "cb_sd_x": p["sigma_cb_x"], "cb_sd_y": p["sigma_cb_y"], "foR_size": 2 * p["nu"]}
     likelihood = equinox.filter_jit(SceneWalk.from_trained(settings, _their_names(p) | more).get_scanpath_likelihood)
-    return lambda *trial: float(likelihood(*trial))
+    return lambda *trial: np.nansum(likelihood(*trial))
 
 
 def compare(authors=None, jax_port=None):
