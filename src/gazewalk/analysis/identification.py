@@ -1,5 +1,6 @@
 """From each candidate's likelihood of a scanpath to who or what it was."""
 
+import numpy as np
 import pandas as pd
 from scipy import special
 
@@ -29,4 +30,8 @@ def accuracy(posterior: pd.DataFrame, truth: pd.Series, clusters: pd.DataFrame) 
         _verdicts(posterior).to_numpy()[range(len(truth)), posterior.columns.get_indexer(truth)], truth.index
     )
     found = clustered_mean(right, 1 / truth.map(truth.value_counts()), clusters)
-    return {**found, "chance": 1 / posterior.shape[1], "trials": len(truth)}
+    return {
+        **{name: float(np.clip(value, 0, 1)) for name, value in found.items()},
+        "chance": 1 / posterior.shape[1],
+        "trials": len(truth),
+    }

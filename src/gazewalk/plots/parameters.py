@@ -71,4 +71,5 @@ def plot_shrinkage(fits: pd.DataFrame, ax: Axes) -> None:
     )
     middle = fits["separate"].mean()
     ax.axline((middle, middle), slope=1, color="black", linestyle="--", linewidth=0.8)
-    ax.set(xlabel="separate", ylabel="pooled", ylim=ax.get_xlim())
+    ends = [*ax.get_xlim(), *ax.get_ylim()]
+    ax.set(xlabel="separate", ylabel="pooled", xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))

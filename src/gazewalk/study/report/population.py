@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import pandas as pd
+
 from gazewalk.inference.propagation import LEAST_WEIGHT_SHARE, MOST_CHANGE, MOST_FAILING_UNITS
 from gazewalk.plots.estimates import contrasts_figure
 from gazewalk.plots.parameters import plot_shrinkage
@@ -10,7 +12,14 @@ from gazewalk.study.report.blocks import Block, Picture, Section, Table, Text
 from gazewalk.study.results import Results
 
 _TITLE = "The population"
-_AS_INTERVALS = {"term": "contrast", "q05": "low", "q95": "high"}
+
+
+def _as_intervals(contrasts: pd.DataFrame) -> pd.DataFrame:
+    """Each fold has a population of its own, and so a colour of its own."""
+    folds = ", fold " + contrasts["fold"] if "fold" in contrasts else ""
+    return contrasts.rename(columns={"term": "contrast", "q05": "low", "q95": "high"}).assign(
+        density=contrasts["density"] + folds
+    )
 
 
 def section(results: Results) -> Section:
@@ -43,7 +52,7 @@ def section(results: Results) -> Section:
                     f"population_contrasts_{model}",
                     caption,
                     contrasts,
-                    partial(contrasts_figure, contrasts.rename(columns=_AS_INTERVALS), "q50"),
+                    partial(contrasts_figure, _as_intervals(contrasts), "q50"),
                 )
             )
         rows = fits[(fits["model"] == model) & fits["parameter"].isin(own["parameter"])]
