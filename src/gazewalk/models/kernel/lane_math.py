@@ -178,6 +178,8 @@ def _clip(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
 @overload(operator.pow, jit_options={"forceinline": True})
 def _power(base: Any, exponent: Any) -> Any:
     def whole(base: Any, exponent: Any) -> Any:
+        if exponent == 2:  # the compiler does not unroll the loop below
+            return base * base
         product = spread(1.0)
         for _ in range(abs(exponent)):
             product *= base

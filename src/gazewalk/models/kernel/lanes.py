@@ -247,3 +247,42 @@ def add_to_exponent(_: Any, value: Any, holder: Any) -> Any:
         return builder.bitcast(builder.add(builder.bitcast(vector, _INTEGERS), exponent), _FLOATS)
 
     return _lanes(value, holder), _lowering(emit)
+
+
+@intrinsic
+def significand(_: Any, value: Any) -> Any:
+    """The m in [1, 2) for which a positive value is m · 2^e."""
+
+    def emit(builder: Any, vector: Any) -> Any:
+        fraction = builder.and_(builder.bitcast(vector, _INTEGERS), _integers(~_SIGN_AND_EXPONENT))
+        return builder.bitcast(builder.or_(fraction, _integers(127 << 23)), _FLOATS)
+
+    return _lanes(value), _lowering(emit)
+
+
+@intrinsic
+def by_exponent(_: Any, tables: Any, value: Any) -> Any:
+    """tables[low] · tables[16 + high], for the two hexadecimal digits of a positive value's biased exponent."""
+
+    def emit(builder: Any, both: Any, vector: Any) -> Any:
+        def halves(lanes: Any) -> list[Any]:
+            masks = (ir.Constant(ir.VectorType(ir.IntType(32), 16), list(range(k, k + 16))) for k in (0, 16))
+            return [builder.shuffle_vector(lanes, lanes, mask) for mask in masks]
+
+        def picked(table: Any, digits: Any) -> Any:
+            # LLVM turns this into one permutation, if the processor has registers of 16 lanes.
+            found = ir.Constant(table.type, ir.Undefined)
+            for lane in map(ir.IntType(32), range(16)):
+                entry = builder.extract_element(table, builder.extract_element(digits, lane))
+                found = builder.insert_element(found, entry, lane)
+            return found
+
+        factors = []
+        for table, shift in zip(halves(both), (23, 27), strict=True):
+            digits = builder.and_(builder.lshr(builder.bitcast(vector, _INTEGERS), _integers(shift)), _integers(15))
+            factors.append(
+                builder.shuffle_vector(*(picked(table, half) for half in halves(digits)), _integers(list(range(WIDTH))))
+            )
+        return builder.fmul(*factors)
+
+    return _lanes(tables, value), _lowering(emit)

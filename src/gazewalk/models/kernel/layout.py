@@ -97,7 +97,8 @@ TAG_WINDOWS = 7  # this fixation's and the last one's, in turn
 RETURN_ZONES = 11  # likewise
 TAG_INPUTS = 15  # the two tag windows along x, weighted
 ATTENTION_TERMS = 17  # three terms for each of the four ways in which a row can meet the two return zones
-LINE_COUNT = 29
+POWER_TABLES = 29
+LINE_COUNT = 30
 
 
 @compiled

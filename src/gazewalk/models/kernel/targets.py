@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from numba.extending import register_jitable
 
-from gazewalk.arrays import Floats, Singles
+from gazewalk.arrays import Floats
 from gazewalk.models.kernel.dynamics import Choice
 from gazewalk.models.kernel.lanes import (
     WIDTH,
-    Lanes,
     compiled,
     fma,
     largest,
@@ -23,9 +22,7 @@ from gazewalk.models.kernel.lanes import (
 )
 from gazewalk.models.kernel.layout import CROSS, FLOOR, ON_GRID, UNIT, Settings, Workspace
 from gazewalk.models.kernel.powers import exp2, scaled_log2
-
-_LAG = 9 * WIDTH
-_SUMMED_AT_ONCE = 64 * WIDTH  # longer sums would lose precision
+from gazewalk.models.kernel.sharpening import raise_map
 
 
 class Weights(NamedTuple):
@@ -40,39 +37,6 @@ class Weights(NamedTuple):
 def with_noise(probability: Floats | float, zeta: Floats | float, cell_count: int) -> Floats | float:
     """Eq. 10. Fits call this on arrays, outside the kernel, since ζ never touches the maps."""
     return (1 - zeta) * probability + zeta / cell_count
-
-
-@compiled
-def _note_logarithm(source: Singles, target: Singles, k: int, scale: float, exponent: float) -> None:
-    store(target, 0, k, scaled_log2(fma(load(source, 0, k), scale, FLOOR * scale), exponent))
-
-
-@compiled
-def _exponentiated(target: Singles, k: int) -> Lanes:
-    values = exp2(load(target, 0, k))
-    store(target, 0, k, values)
-    return values
-
-
-@compiled
-def _raise(source: Singles, target: Singles, lines: Singles, peak: float, exponent: float) -> float:
-    """Write ((source + floor) / its peak)^exponent into `target`, and return the sum."""
-    # One run over all rows, in which the exponentials trail the logarithms. Two short chains of operations overlap
-    # better than one long one.
-    scale, lag, whole = 1 / (peak + FLOOR), min(_LAG, source.size), spread(0.0)
-    for k in range(0, lag, WIDTH):
-        _note_logarithm(source, target, k, scale, exponent)
-    for start in range(lag, source.size, _SUMMED_AT_ONCE):
-        part = spread(0.0)
-        for k in range(start, min(start + _SUMMED_AT_ONCE, source.size), WIDTH):
-            part += _exponentiated(target, k - lag)
-            _note_logarithm(source, target, k, scale, exponent)
-        whole += part
-    for k in range(source.size - lag, source.size, WIDTH):
-        whole += _exponentiated(target, k)
-    # Every cell of the padding holds the bare floor, which is no more than any real cell.
-    padding = total(1.0 - load(lines, ON_GRID, source.shape[1] - WIDTH)) * source.shape[0]
-    return total(whole) - padding * target[0, source.shape[1] - 1]
 
 
 @compiled
@@ -117,8 +81,10 @@ def sharpen(work: Workspace, p: Settings, choice: Choice, cells: int, top: float
         own_top = _log_quotient(work, p, choice, cells)
         top = own_top if math.isnan(top) else top
         return Weights(1 / _exponentiate(work, top), 0.0, top)
-    gain = 1 / _raise(work.attention, work.priority, work.lines, choice.attention_peak, p.lambda_a)
-    return Weights(gain, p.c_f / _raise(work.tagging, work.inhibition, work.lines, choice.tagging_peak, p.gamma), top)
+    gain = 1 / raise_map(work.attention, work.priority, work.lines, choice.attention_peak, p.lambda_a)
+    return Weights(
+        gain, p.c_f / raise_map(work.tagging, work.inhibition, work.lines, choice.tagging_peak, p.gamma), top
+    )
 
 
 @compiled
