@@ -45,17 +45,44 @@ def test_the_new_models_factor_is_the_documented_one():
         return np.exp(
             p["reach"] * r
             - p["shortest"] / (1 + r**2)
-            + turn * (p["momentum"] + p["momentum_duration"] * lingered + p["momentum_saliency"] * here)
+            + turn * (p["momentum"] + p["momentum_duration"] * lingered)
             + p["horizontal"] * np.cos(direction) ** 16
             + longer * (p["amplitude_memory"] * roaming + p["amplitude_saliency"] * here)
             + s * (p["saliency_power"] + p["saliency_curve"] * s + p["saliency_distance"] * longer)
-            - f * (p["tag_power"] + p["tag_saliency"] * s)
+            - f * p["tag_power"]
             - (u**2 + v**2) * (p["center_pull"] + p["first_pull"] * (n == 0))
             - p["edge"] * (u**8 + v**8)
         )
 
     exact = np.array(list(oracle.target_maps(X, Y, DURATION, SALIENCY, SIZE, {}, factor=factor)))
     oracle.assert_within_tolerance(PLUS.predict(TRIAL, MAPS, p)[:-1], exact, 1600)
+
+
+def test_the_new_models_timer_is_the_documented_one():
+    rng = np.random.default_rng(3)
+    p = {name: rng.uniform(0.1, 0.4) for name in PLUS.timer_parameters}
+    n = np.arange(1, 9)
+
+    def relative_saliency(dx=0, dy=0):
+        return 1600 * SALIENCY[oracle.cell(Y[n] + dy, SIZE[1], 40), oracle.cell(X[n] + dx, SIZE[0], 40)]
+
+    here, best = relative_saliency(), np.max([relative_saliency(a, b) for a in (-1, 0, 1) for b in (-1, 0, 1)], axis=0)
+    saccades = np.diff(X + 1j * Y)[:-1]
+    turns = np.append(0, np.cos(np.diff(np.angle(saccades))))
+    recent = np.log(DURATION.cumsum()[n - 1] / n / stats.gmean(DURATION[n])) * n / (n + 3)
+    stretch = (
+        p["t_saliency"] * np.log((1 + here) / (1 + stats.gmean(here)))
+        + p["t_off_peak"] * (1 - here / best)
+        + p["t_sideways"] * (1 - abs(turns))
+        + p["t_early"] / n**2
+        + p["t_memory"] * np.tanh(recent)
+        + p["t_periphery"] * ((X[n] / 16 - 1) ** 2 + (Y[n] / 12 - 1) ** 2)
+    )
+    spread = p["t_spread"] * np.exp(np.tanh(stretch) + p["t_refixation"] / (1 + abs(saccades) ** 2))
+    z, skew = (np.log(DURATION[n] / p["t_scale"]) - stretch) / spread, np.exp(p["t_skew"])
+    usual = stats.t.pdf(np.where(z > 0, z / skew, z * skew), 12) / np.cosh(p["t_skew"])
+    density = ((1 - p["t_stray"]) * usual + p["t_stray"] * stats.t.pdf(z, 12, scale=4)) / spread / DURATION[n]
+    np.testing.assert_allclose(PLUS.score(TRIAL, MAPS, p)["temporal_bits"].dropna(), np.log2(density), atol=1e-5)
 
 
 def test_the_new_model_never_sees_what_it_predicts():
@@ -77,7 +104,11 @@ def test_the_new_model_never_sees_what_it_predicts():
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_each_family_draws_from_its_own_density(name):
-    family, values, z = FAMILIES[name], {"q": np.array(0.7), "t_skew": np.array(0.4)}, np.linspace(-40, 40, 80_001)
+    family, values, z = (
+        FAMILIES[name],
+        {"q": np.array(0.7), "t_skew": np.array(0.4), "t_stray": np.array(0.1)},
+        np.linspace(-60, 60, 120_001),
+    )
     cumulative = integrate.cumulative_trapezoid(np.exp(family.log_density(z, values)), z, initial=0)
     assert cumulative[-1] == pytest.approx(1, abs=1e-5)
     assert (

@@ -47,11 +47,11 @@ def _target_factor(target: Target, step: Step, p: Any) -> Lanes:
     across, down = (target.x * (2 / step.width) - 1) ** 2, (target.y * (2 / step.height) - 1) ** 2
 
     total = p.reach * target.amplitude - p.shortest / (1 + target.amplitude**2)
-    total += target.cos_turn * (p.momentum + p.momentum_duration * lingered + p.momentum_saliency * salient_here)
+    total += target.cos_turn * (p.momentum + p.momentum_duration * lingered)
     total += p.horizontal * (((target.cos_direction**2) ** 2) ** 2) ** 2
     total += longer * (p.amplitude_memory * roaming + p.amplitude_saliency * salient_here)
     total += salient * (p.saliency_power + p.saliency_curve * salient + p.saliency_distance * longer)
-    total -= tagged * (p.tag_power + p.tag_saliency * salient)
+    total -= tagged * p.tag_power
     total -= (across + down) * (p.center_pull + p.first_pull * (step.number == 1))
     total -= p.edge * ((across**2) ** 2 + (down**2) ** 2)
     return exp2_in_range(np.clip(total * (1 / math.log(2)), -_WIDEST_LOG2, _WIDEST_LOG2), 0.0)
@@ -63,14 +63,17 @@ def _timing(step: Step, p: Any) -> tuple[float, float]:
         (math.log(step.recent_duration) - step.table[_LOG_DURATION]) * earlier / (earlier + 3) if earlier else 0.0
     )
     off_center = (2 * step.x / step.width - 1) ** 2 + (2 * step.y / step.height - 1) ** 2
-    salient = math.log(step.saliency) - step.table[_LOG_SALIENCY]
     stretch = (
-        p.t_saliency * salient
-        + p.t_early / max(step.number - 1, 1)
-        + p.t_memory * slowness
+        p.t_saliency * math.log((1 + 128**2 * step.saliency) / (1 + 128**2 * math.exp(step.table[_LOG_SALIENCY])))
+        + p.t_off_peak * (1 - step.peak_share)
+        + p.t_sideways * (1 - abs(step.last_cos_turn))
+        + p.t_early / max(step.number - 1, 1) ** 2
+        + p.t_memory * math.tanh(slowness)
         + p.t_periphery * off_center
     )
-    return p.t_scale * math.exp(stretch), p.t_spread * math.exp(p.t_refixation / (1 + step.last_amplitude**2))
+    # Whatever lengthens a fixation also makes its length less certain. The bounds keep a simulation from running away.
+    widening = math.tanh(stretch) + p.t_refixation / (1 + step.last_amplitude**2)
+    return p.t_scale * math.exp(stretch), p.t_spread * math.exp(widening)
 
 
 def _weight(meaning: str, sd: float) -> Parameter:
@@ -87,11 +90,10 @@ _MECHANISMS = {
         },
     ),
     "momentum": (
-        "saccades keep their direction, more so after some fixations than others",
+        "saccades keep their direction, more so after short fixations than long ones",
         {
             "momentum": _weight("log weight of going straight on, and of not going back", 1),
             "momentum_duration": _weight("its change with the fixation's log duration", 1),
-            "momentum_saliency": _weight("its change with log saliency at the fixation", 0.5),
         },
     ),
     "horizontal": ("saccades favour the horizontal", {"horizontal": _weight("log weight of a horizontal saccade", 1)}),
@@ -112,10 +114,7 @@ _MECHANISMS = {
     ),
     "divisive_tags": (
         "tagged places are divided out, besides being subtracted",
-        {
-            "tag_power": _weight("exponent of 1 + tagging in the divisor", 2),
-            "tag_saliency": _weight("its change with log saliency", 1),
-        },
+        {"tag_power": _weight("exponent of 1 + tagging in the divisor", 2)},
     ),
     "center": (
         "the eyes keep to the centre, above all at first, and off the edges",
@@ -129,8 +128,10 @@ _MECHANISMS = {
 _TIMING = {
     "t_scale": Parameter(0.25, "typical duration (s)", POSITIVE, prior(0.25, 0.2, 0, 3)),
     "t_spread": Parameter(0.35, "spread of log durations", POSITIVE, prior(0.35, 0.2, 0, 2)),
-    "t_saliency": _weight("change in log duration with log saliency", 0.2),
-    "t_early": _weight("change in log duration just after the start, fading as 1 / number", 0.5),
+    "t_saliency": _weight("change in log duration with log(1 + saliency, relative to a uniform map)", 0.3),
+    "t_off_peak": _weight("change in log duration where a place nearby is far more salient", 0.5),
+    "t_sideways": _weight("change in log duration after a turn at right angles", 0.3),
+    "t_early": _weight("change in log duration just after the start, fading as 1 / number²", 0.5),
     "t_memory": _weight("how far long recent durations carry on", 0.5),
     "t_periphery": _weight("change in log duration at the middle of an edge", 0.3),
     "t_refixation": _weight("change in the log spread after a saccade under about 1°", 0.5),
@@ -147,14 +148,19 @@ _INDIVIDUAL = (
     "t_scale",
     "t_spread",
     "t_memory",
+    "t_skew",
 )
 
 
 def extended(base: Model) -> Model:
     parameters = {name: each for _, own in _MECHANISMS.values() for name, each in own.items()}
     timer = Timer(Mechanism("plus_timer", _timing, _TIMING, _typical), FAMILIES["skewed log-t"])
-    model = base.variant(mechanisms=[Mechanism("plus", _target_factor, parameters, _typical)], timing=timer)
+    factor, eta = Mechanism("plus", _target_factor, parameters, _typical), base.parameters["eta"]
+    model = base.variant(mechanisms=[factor], timing=timer, fixed={"eta": eta.default})
     switches = {name: Switch(meaning, {"fixed": dict.fromkeys(own, 0)}) for name, (meaning, own) in _MECHANISMS.items()}
+    # Momentum does the job of the post-saccadic shift, whose size is free only without it.
+    momentum = switches["momentum"]
+    switches["momentum"] = replace(momentum, off={**momentum.off, "priors": {"eta": eta.prior}})
     switches["timer"] = Switch(
         "skewed durations that depend on the trial so far, in place of the Gamma timer", {"timing": "paper"}
     )

@@ -14,7 +14,7 @@ from gazewalk.models.kernel.views import Step
 from gazewalk.models.mechanisms import Family, Mechanism, Timer
 from gazewalk.models.parameters import POSITIVE, Domain, Parameter, Values, prior
 
-_DEGREES = 6
+_DEGREES, _STRAY_WIDTH = 12, 4
 
 
 def _log_gamma_density(z: Floats, p: Values) -> Floats:
@@ -78,25 +78,36 @@ def _log_logistic(z: Floats, _: Values) -> Floats:
     return -abs(z) - 2 * np.log1p(np.exp(-abs(z)))
 
 
+def _student_t(z: Floats) -> Floats:
+    height = math.exp(math.lgamma((_DEGREES + 1) / 2) - math.lgamma(_DEGREES / 2)) / math.sqrt(_DEGREES * math.pi)
+    return height * (1 + z**2 / _DEGREES) ** (-(_DEGREES + 1) / 2)
+
+
 def _log_skewed_t(z: Floats, p: Values) -> Floats:
-    """Two halves of Student's t, one stretched and one squeezed."""
-    stretch = np.exp(p["t_skew"])
-    height = special.gammaln((_DEGREES + 1) / 2) - special.gammaln(_DEGREES / 2) - math.log(_DEGREES * math.pi) / 2
-    falling = (_DEGREES + 1) / 2 * np.log1p(np.maximum(z / stretch, -z * stretch) ** 2 / _DEGREES)
-    return height - falling + np.log(2 / (stretch + 1 / stretch))
+    """Two halves of Student's t, one stretched and one squeezed, and a share of strays from a much wider one."""
+    stretch, stray = np.exp(p["t_skew"]), p["t_stray"]
+    usual = _student_t(np.maximum(z / stretch, -z * stretch)) * (2 / (stretch + 1 / stretch))
+    with np.errstate(divide="ignore"):
+        return np.log((1 - stray) * usual + stray / _STRAY_WIDTH * _student_t(z / _STRAY_WIDTH))
 
 
 def _draw_skewed_t(rng: np.random.Generator, p: Values, count: int) -> Floats:
-    stretch, folded = np.exp(p["t_skew"]), abs(rng.standard_t(_DEGREES, count))
-    return np.where(rng.random(count) < stretch**2 / (1 + stretch**2), folded * stretch, -folded / stretch)
+    stretch, z = np.exp(p["t_skew"]), rng.standard_t(_DEGREES, count)
+    usual = np.where(rng.random(count) < stretch**2 / (1 + stretch**2), abs(z) * stretch, -abs(z) / stretch)
+    return np.where(rng.random(count) < p["t_stray"], _STRAY_WIDTH * z, usual)
 
 
-_SKEW = Parameter(0, "how much further long durations reach than short ones", Domain(-20, 20), prior(0, 0.5, -2, 2))
+_SKEWED = {
+    "t_skew": Parameter(
+        0, "how much further long durations reach than short ones", Domain(-20, 20), prior(0, 0.5, -2, 2)
+    ),
+    "t_stray": Parameter(0.05, "share of durations that stray far from the rest", Domain(0, 1), prior(0, 0.1, 0, 1)),
+}
 FAMILIES = {
     "gamma": GAMMA,
     "log-normal": Family({}, _log_normal, _draw_normal),
     "log-logistic": Family({}, _log_logistic, _draw_logistic),
-    "skewed log-t": Family({"t_skew": _SKEW}, _log_skewed_t, _draw_skewed_t),
+    "skewed log-t": Family(_SKEWED, _log_skewed_t, _draw_skewed_t),
 }
 
 TIMERS: dict[str, Timer | None] = {

@@ -38,11 +38,12 @@ PARAMETER_COUNT = 0
 
 
 def _factor(
-    values, table, table_size, x, y, duration, follows, n, number, width, height, local,
+    values, table, table_size, x, y, duration, follows, n, number, width, height, here, peak_share,
     cells, first_x, first_y, rows, columns, padded, saliency, attention, tagging, priority, _timing,
 ):  # fmt: skip
     p = Parameters(*to_fixed_tuple(carray(values, PARAMETER_COUNT), PARAMETER_COUNT))
-    step = step_at(n, number, (x, y, duration, follows), (width, height), local, carray(table, table_size), True)
+    local, learnt = (here, peak_share), carray(table, table_size)
+    step = step_at(n, number, (x, y, duration, follows), (width, height), local, learnt, True)
     shape, scale = (rows, padded), cells**2 / UNIT
     s, a, f, u = carray(saliency, shape), carray(attention, shape), carray(tagging, shape), carray(priority, shape)
     whole = lowest = spread(0.0)
@@ -62,11 +63,12 @@ def _factor(
 
 
 def _timer(
-    values, table, table_size, x, y, duration, follows, n, number, width, height, local,
+    values, table, table_size, x, y, duration, follows, n, number, width, height, here, peak_share,
     _cells, _first_x, _first_y, _rows, _columns, _padded, _saliency, _attention, _tagging, _priority, timing,
 ):  # fmt: skip
     p = Parameters(*to_fixed_tuple(carray(values, PARAMETER_COUNT), PARAMETER_COUNT))
-    step = step_at(n, number, (x, y, duration, follows), (width, height), local, carray(table, table_size), False)
+    local, learnt = (here, peak_share), carray(table, table_size)
+    step = step_at(n, number, (x, y, duration, follows), (width, height), local, learnt, False)
     timing[0], timing[1] = mechanism(step, p)
     return timing[0] + timing[1] if timing[0] > 0 and timing[1] > 0 else math.nan
 

@@ -13,7 +13,7 @@ import numpy as np
 from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
 from gazewalk.models.kernel.dynamics import advance, begin, commit, flushed, reset, update_attention, update_tagging
-from gazewalk.models.kernel.hooks import ALL_WELL, apply_factors
+from gazewalk.models.kernel.hooks import ALL_WELL, Local, apply_factors, local_saliency
 from gazewalk.models.kernel.lanes import compiled
 from gazewalk.models.kernel.layout import (
     CROSS,
@@ -119,7 +119,8 @@ def guess(
             sharpen(probes, p, choice, path.cells, weights.top)
             combine(probes, weights, cross)
             x, y = (columns[n + 1] + 0.5) / fine.cells * path.width, (rows[n + 1] + 0.5) / fine.cells * path.height
-            local = min(fine.saliency[start + n] * (fine.cells / 128) ** 2, 1.0)
+            here = min(fine.saliency[start + n] * (fine.cells / 128) ** 2, 1.0)
+            local = Local(here, local_saliency(work.saliency, path, n).peak_share)
             value, _ = apply_factors(
                 hooks, row, probes, path, n, local, Cells(x, y, 1, 1, n + 1), probes.priority[0, n + 1]
             )

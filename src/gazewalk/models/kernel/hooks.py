@@ -4,8 +4,9 @@ A function pointer keeps the kernel's disk cache valid, whichever mechanisms a m
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
@@ -25,11 +26,18 @@ SIGNATURE = types.float64(
     *(_doubles, _singles, types.int64),  # parameters, table, table size
     *(_doubles, _doubles, _doubles, types.CPointer(types.uint8), types.int64),  # x, y, duration, follows, n
     types.int64,  # the fixation's number
-    *(types.float64, types.float64, types.float64),  # width, height, saliency at fixation n
+    *(types.float64, types.float64, types.float64, types.float64),  # width, height, and `Local`
     *(types.int64, types.float64, types.float64),  # the grid's cells on a side, and the first cell's centre
     *(types.int64, types.int64, types.int64),  # rows, columns, and columns with padding
     *(_singles, _singles, _singles, _singles, _doubles),  # saliency, attention, tagging, priority, timing
 )
+
+
+class Local(NamedTuple):
+    """The saliency map at a fixation."""
+
+    saliency: float  # as it would be on a 128² grid, and at most 1 (Eq. 12)
+    peak_share: float  # over the largest value of the 3 × 3 places, 1° apart, around it
 
 
 @intrinsic
@@ -47,10 +55,14 @@ def _call(_: Any, address: Any, arguments: Any) -> Any:
 
 
 @compiled
-def local_saliency(saliency: Singles, path: Path, n: int) -> float:
-    """S at fixation n as it would be on a 128² grid, and at most 1 (Eq. 12)."""
-    row, column = cell_of(path.y[n], path.height, path.cells), cell_of(path.x[n], path.width, path.cells)
-    return min(saliency[row, column] * (path.cells / 128) ** 2, 1.0)
+def local_saliency(saliency: Singles, path: Path, n: int) -> Local:
+    x, y = path.x[n], path.y[n]
+    here = peak = saliency[cell_of(y, path.height, path.cells), cell_of(x, path.width, path.cells)]
+    for down in range(-1, 2):
+        row = cell_of(y + down, path.height, path.cells)
+        for across in range(-1, 2):
+            peak = max(peak, saliency[row, cell_of(x + across, path.width, path.cells)])
+    return Local(min(here * (path.cells / 128) ** 2, 1.0), np.float64(here) / peak)
 
 
 @compiled
@@ -59,9 +71,7 @@ def whole_grid(path: Path) -> Cells:
 
 
 @compiled
-def run_hook(
-    hooks: Hooks, k: int, row: int, work: Workspace, path: Path, n: int, saliency: float, cells: Cells
-) -> float:
+def run_hook(hooks: Hooks, k: int, row: int, work: Workspace, path: Path, n: int, local: Local, cells: Cells) -> float:
     table = hooks.tables[hooks.table_bounds[k] : hooks.table_bounds[k + 1]]
     result = _call(
         hooks.addresses[k],
@@ -77,7 +87,8 @@ def run_hook(
             path.skipped + n + 1,
             path.width,
             path.height,
-            saliency,
+            local.saliency,
+            local.peak_share,
             path.cells,
             cells.first_x,
             cells.first_y,
@@ -96,11 +107,11 @@ def run_hook(
 
 @compiled
 def apply_factors(
-    hooks: Hooks, row: int, work: Workspace, path: Path, n: int, saliency: float, cells: Cells, whole: float
+    hooks: Hooks, row: int, work: Workspace, path: Path, n: int, local: Local, cells: Cells, whole: float
 ) -> tuple[float, int]:
     """Multiply the priority map, whose sum is `whole`, by each factor. Returns its new sum, and the status."""
     for k in range(len(hooks.addresses) - hooks.timed):
-        whole = run_hook(hooks, k, row, work, path, n, saliency, cells)
+        whole = run_hook(hooks, k, row, work, path, n, local, cells)
         if not whole > 0:
             return whole, k
     return whole, ALL_WELL

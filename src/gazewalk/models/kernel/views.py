@@ -23,9 +23,11 @@ class Step(NamedTuple):
     y: float
     duration: float  # NaN for a timer, which has yet to give it
     saliency: float  # the map's value here, as on a 128² grid
+    peak_share: float  # 1 on a local peak of the map, and less where a place 1° away is more salient
     last_dx: float  # the saccade that led here: zero for the first fixation and after a gap
     last_dy: float
     last_amplitude: float
+    last_cos_turn: float  # its turn from the one before: 1 straight on, −1 back, and 0 without one
     last_duration: float  # of the fixation before: zero for the first
     recent_amplitude: float  # the mean of the recent saccades, and zero if there are none
     recent_duration: float
@@ -61,12 +63,17 @@ def step_at(
     number: int,
     pointers: Any,
     size: tuple[float, float],
-    saliency: float,
+    local: tuple[float, float],
     table: Singles,
     duration_is_known: bool,
 ) -> Step:
     x, y, duration, follows = pointers
     dx, dy = (x[n] - x[n - 1], y[n] - y[n - 1]) if follows[n] else (0.0, 0.0)
+    turn = 0.0
+    if follows[n] and follows[n - 1]:
+        earlier_dx, earlier_dy = x[n - 1] - x[n - 2], y[n - 1] - y[n - 2]
+        lengths = math.sqrt((dx * dx + dy * dy) * (earlier_dx**2 + earlier_dy**2))
+        turn = (dx * earlier_dx + dy * earlier_dy) / max(lengths, _NO_LENGTH)
     amplitudes = saccades = seconds = 0.0
     for k in range(max(n - RECENT, 0), n):
         amplitudes += follows[k + 1] * math.sqrt((x[k + 1] - x[k]) ** 2 + (y[k + 1] - y[k]) ** 2)
@@ -76,10 +83,12 @@ def step_at(
         x[n],
         y[n],
         duration[n] if duration_is_known else math.nan,
-        saliency,
+        local[0],
+        local[1],
         dx,
         dy,
         math.sqrt(dx * dx + dy * dy),
+        turn,
         duration[n - 1] if n else 0.0,
         amplitudes / max(saccades, 1.0),
         seconds / max(min(n, RECENT), 1),

@@ -136,9 +136,9 @@ def time_fixations(work: Workspace, trials: Trials, hooks: Hooks, fixations: Int
     for k in range(len(fixations)):
         trial, n = fixations[k, 0], fixations[k, 1]
         path = path_of(trials, trial)
-        saliency = local_saliency(trials.saliency[trials.map_index[trial]], path, n)
+        local = local_saliency(trials.saliency[trials.map_index[trial]], path, n)
         for row in range(timing.shape[1]):
-            result = run_hook(hooks, len(hooks.addresses) - 1, row, work, path, n, saliency, whole_grid(path))
+            result = run_hook(hooks, len(hooks.addresses) - 1, row, work, path, n, local, whole_grid(path))
             if result == 0:
                 return
             if result > 0:
