@@ -53,6 +53,20 @@ def test_the_sds_prior_is_half_normal():
     )
 
 
+def pooled_and_exact(log_likelihoods, units, rng):
+    """The hierarchical fit, and by quadrature the posterior mean and SD of the population's mean and SD."""
+    z = np.linspace(-5, 3, 1600)
+    likelihood = special.softmax(log_likelihoods(z[None, :, None]), axis=1)
+    separate = [Gaussian.of(z[:, None], each * stats.norm.pdf(z)) for each in likelihood]
+    pooled = propagate(Hierarchy(np.ones((units, 1)), np.arange(units), 1), separate, log_likelihoods, rng)
+
+    mean, sd = (each.ravel() for each in np.meshgrid(np.linspace(-0.5, 1, 60), np.linspace(0.02, 1.2, 60)))
+    exact = special.softmax(
+        np.log(likelihood @ stats.norm.pdf(z[:, None], mean, sd)).sum(axis=0) - mean**2 / 2 - 2 * sd**2
+    )
+    return pooled, *((exact @ grid, np.sqrt(exact @ grid**2 - (exact @ grid) ** 2)) for grid in (mean, sd))
+
+
 def test_skewed_likelihoods_give_the_posterior_that_quadrature_does():
     rng = np.random.default_rng(1)
     counts = rng.poisson(np.exp(2 * rng.normal(0.3, 0.4, 30)))
@@ -60,20 +74,11 @@ def test_skewed_likelihoods_give_the_posterior_that_quadrature_does():
     def log_likelihoods(points, _=True):
         return 2 * counts[:, None] * points[..., 0] - np.exp(2 * points[..., 0])
 
-    z = np.linspace(-5, 3, 1600)
-    likelihood = special.softmax(log_likelihoods(z[None, :, None]), axis=1)
-    separate = [Gaussian.of(z[:, None], each * stats.norm.pdf(z)) for each in likelihood]
-    hierarchy = Hierarchy(np.ones((30, 1)), np.arange(30), 1)
-    pooled = propagate(hierarchy, separate, log_likelihoods, rng)
-
-    mean, sd = (each.ravel() for each in np.meshgrid(np.linspace(-0.5, 1, 60), np.linspace(0.02, 1.2, 60)))
-    exact = special.softmax(
-        np.log(likelihood @ stats.norm.pdf(z[:, None], mean, sd)).sum(axis=0) - mean**2 / 2 - 2 * sd**2
-    )
+    pooled, *exact = pooled_and_exact(log_likelihoods, 30, rng)
     assert pooled.settled
-    for draws, grid in (pooled.coefficients, mean), (hierarchy.sds(pooled.sds.draws), sd):
-        spread = np.sqrt(exact @ grid**2 - (exact @ grid) ** 2)
-        assert draws.mean() == pytest.approx(exact @ grid, abs=0.25 * spread)
+    sds = stats.halfnorm(scale=0.5).ppf(special.ndtr(pooled.sds.draws))
+    for draws, (mean, spread) in zip((pooled.coefficients, sds), exact, strict=True):
+        assert draws.mean() == pytest.approx(mean, abs=0.25 * spread)
         assert draws.std() == pytest.approx(spread, rel=0.15)
 
 
@@ -83,3 +88,17 @@ def test_likelihoods_that_no_gaussian_fits_are_reported():
     assert not propagate(
         hierarchy, separate, lambda points, _: 300 * np.sin(997 * points[..., 0]), np.random.default_rng(2)
     ).settled
+
+
+def test_heavy_tailed_likelihoods_give_the_mean_its_true_width():
+    # Their tails curve the wrong way for a Gaussian. Leaving that out would overstate the precision.
+    rng = np.random.default_rng(3)
+    seen = rng.normal(0.3, 0.1, 80) + 0.5 * rng.standard_cauchy(80)
+
+    def log_likelihoods(points, _=True):
+        return stats.cauchy.logpdf(points[..., 0], seen[:, None], 0.5)
+
+    pooled, (mean, spread), _ = pooled_and_exact(log_likelihoods, 80, rng)
+    assert pooled.settled
+    assert pooled.coefficients.mean() == pytest.approx(mean, abs=0.25 * spread)
+    assert pooled.coefficients.std() == pytest.approx(spread, rel=0.06)

@@ -3,7 +3,8 @@
 Each function takes scanpaths by the name of their source, with the observed ones first.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from arviz_stats.base import array_stats
 from gazewalk.analysis.contrasts import Contrasts, coded, contrast_matrix, levels_of, sum_coding
 from gazewalk.analysis.intervals import LEVEL
 from gazewalk.analysis.mixed import mixed_model
+from gazewalk.analysis.saccade_statistics import distribution, mean_by_turning_angle
 from gazewalk.analysis.saccades import durations, saccades
 from gazewalk.data.scanpaths import Scanpaths
 
@@ -26,21 +28,16 @@ def measured(sources: Sources, measure: str) -> pd.DataFrame:
     )
 
 
+def _of_each(sources: Sources, statistic: Callable[[Scanpaths], pd.DataFrame]) -> pd.DataFrame:
+    tables = {name: statistic(data) for name, data in sources.items()}
+    return pd.concat(tables, names=["source"]).reset_index(level=0).reset_index(drop=True)
+
+
 def distributions(sources: Sources, measure: str, bins: int = 50) -> pd.DataFrame:
     """Histograms as densities, on common bins that hold 99.5% of each source."""
-    groups = measured(sources, measure).groupby("source", sort=False)[measure]
-    edges = np.linspace(0, groups.quantile(0.995).max(), bins + 1)
-    parts = [
-        pd.DataFrame(
-            {
-                "source": name,
-                measure: (edges[1:] + edges[:-1]) / 2,
-                "density": np.histogram(values, edges)[0] / len(values) / edges[1],
-            }
-        )
-        for name, values in groups
-    ]
-    return pd.concat(parts, ignore_index=True)
+    reach = measured(sources, measure).groupby("source")[measure].quantile(0.995).max() or 1.0
+    table = _of_each(sources, partial(distribution, measure=measure, width=reach / bins))
+    return table[table[measure] < reach]
 
 
 def group_means(sources: Sources, measure: str, by: Sequence[str]) -> pd.DataFrame:
@@ -50,18 +47,9 @@ def group_means(sources: Sources, measure: str, by: Sequence[str]) -> pd.DataFra
     return means.drop(next(iter(sources))).rename("simulated").reset_index().join(observed, on=list(by))
 
 
-def by_turning_angle(sources: Sources, measure: str, bins: int = 12) -> pd.DataFrame:
+def by_turning_angle(sources: Sources, measure: str) -> pd.DataFrame:
     """The mean amplitude of the saccade after a turn, or duration of the fixation at it, by the turn's size."""
-    turns = measured(sources, "amplitude").dropna(subset="turning_angle")
-    width = 180 / bins
-    centers = ((turns["turning_angle"].abs() // width).clip(upper=bins - 1) + 0.5) * width
-    means = (
-        turns.groupby(["source", centers], sort=False)[measure].agg(mean="mean", se="sem", count="size").reset_index()
-    )
-    return pd.concat(
-        [group.sort_values("turning_angle") for _, group in means.groupby("source", sort=False)] or [means],
-        ignore_index=True,
-    )
+    return _of_each(sources, partial(mean_by_turning_angle, measure=measure))
 
 
 def condition_effects(

@@ -8,7 +8,7 @@ import pandas as pd
 from gazewalk.analysis.grouping import column_names
 from gazewalk.analysis.intervals import clustered_mean
 from gazewalk.arrays import Bools, Floats, Ints
-from gazewalk.data.geometry import SECONDS
+from gazewalk.data.geometry import PER_SECOND
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.values import as_numbers
 from gazewalk.errors import InputError, listing
@@ -67,9 +67,9 @@ def _viewing_times(data: Scanpaths) -> Floats:
 def _search_times(data: Scanpaths, time: str | None, time_unit: str | None, hit: Bools) -> Floats:
     if time is None:
         return np.where(hit, _viewing_times(data), np.nan)
-    if time_unit not in SECONDS:
+    if time_unit not in PER_SECOND:
         raise InputError(f'Units are never guessed: set time_unit to "ms" or "s" for the column \'{time}\'.')
-    seconds = _numbers(data, time, "The search's time", hit) * SECONDS[time_unit]
+    seconds = _numbers(data, time, "The search's time", hit) / PER_SECOND[time_unit]
     if len(bad := np.flatnonzero(seconds <= 0)):
         raise InputError(f"The search time of {data.describe(bad[0])} is not positive, but it is a hit. Correct it.")
     if hit.any() and not _PLAUSIBLE_MEDIAN_SECONDS[0] < np.nanmedian(seconds) < _PLAUSIBLE_MEDIAN_SECONDS[1]:

@@ -1,12 +1,14 @@
 """What the command prints."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+from gazewalk.progress import Progress as ProgressCallback
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +34,7 @@ def write_csv(table: "pd.DataFrame") -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
+def progress_bar() -> Iterator[ProgressCallback]:
     """A bar with the time left on a terminal, and a line for each tenth in a log."""
     console = Console(stderr=True)
     columns = (

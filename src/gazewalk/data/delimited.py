@@ -29,11 +29,6 @@ def split_line(line: str, separator: str) -> list[str]:
     return [field.strip() for field in next(rows, [])]
 
 
-def read_delimited(path: Path, declared: Mapping[str, str]) -> pd.DataFrame:
-    """A file's table under its own column names, indexed by line number."""
-    return parse_delimited(read_text(path), str(path), declared, columns.FIXATIONS)
-
-
 def _header(lines: list[str], declared: Mapping[str, str]) -> tuple[int, str]:
     """The line and the separator that give the most known names, or else the most fields."""
 

@@ -9,7 +9,6 @@ from gazewalk.data.settings import ImageSettings, TableSettings
 from gazewalk.errors import InputError
 
 PER_SECOND = {"ms": 1e3, "s": 1.0, "us": 1e6}
-SECONDS = {unit: 1 / count for unit, count in PER_SECOND.items()}
 _ROUNDING_DEG = 1e-9
 _OUT_OF_SIGHT_DEG = 90
 
@@ -42,16 +41,6 @@ def in_degrees(shown_px: Floats, image: ImageSettings) -> Floats:
     assert image.distance_cm
     centimetres = shown_px / np.array(image.screen_size_px)[:, None] * np.array(image.screen_size_cm)[:, None]
     return 2 * np.degrees(np.arctan(centimetres / 2 / image.distance_cm))
-
-
-def size_in_degrees(image: ImageSettings) -> tuple[float, float]:
-    """Where all images have one size. `Scanpaths.size` has each trial's."""
-    if image.size_deg:
-        return image.size_deg
-    if image.sizes_px or not image.size_px:
-        raise InputError("This needs one size for all images. Give size_px or size_deg under [image].")
-    (width,), (height,) = in_degrees(shown_size(np.array(image.size_px)[:, None], image), image).tolist()
-    return width, height
 
 
 def on_image(x: Floats, y: Floats, width: Floats | float, height: Floats | float) -> Bools:

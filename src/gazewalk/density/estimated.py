@@ -167,6 +167,10 @@ class EstimatedDensities(Densities):
     ) -> None:
         super().__init__(["image", *by, "subject"], cells)
         self._clouds, self._bandwidths, self._limits = clouds, bandwidths, limits
+        # An order by hash favours no observer, and does not depend on anyone's fixations.
+        self._ranks = {
+            key: [fingerprint(key[0], name) for name in cloud.subjects] for key, cloud in clouds.items() if limits
+        }
 
     @property
     def bandwidths(self) -> pd.Series:
@@ -182,8 +186,7 @@ class EstimatedDensities(Densities):
                 "never holds the scored observer's own. Leave that image out, or supply maps as files."
             )
         if image in self._limits:
-            # An order by hash favours no observer, and does not depend on anyone's fixations.
-            others.sort(key=lambda k: fingerprint(image, cloud.subjects[k]))
+            others.sort(key=self._ranks[key[:-1]].__getitem__)
         return others[: self._limits.get(image)]
 
     def check(self, data: Scanpaths) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy import linalg
 
 from gazewalk.arrays import Floats
 from gazewalk.inference.diagnostics import CHAINS, DRAWS, effective_size, normalised
@@ -23,8 +24,10 @@ LogLikelihoods = Callable[[Floats, bool], Floats]
 MOST_CHANGE = 0.2  # of any coefficient in the last step, in its posterior SDs
 LEAST_WEIGHT_SHARE = 0.1  # a unit whose weights are worth less than this share of its points is far from Gaussian
 MOST_FAILING_UNITS = 0.1
-_GUIDED_STEPS, _MOST_STEPS = 3, 10
+_MOST_GUIDED_STEPS, _MOST_EXACT_STEPS = 15, 6
 _DAMPING = 0.8
+_HIGHEST_RISE = 2.0  # nats from a unit's mean to its site's peak. A site that rose for ever would inflate the SDs.
+_FLATTEST = 0.15  # the least share of their curvature that the sites keep, which limits the length of a step
 _POINTS_A_DIMENSION, _CAVITY_POINTS, _ROUGH_BUDGET = 24, 100, 3000
 
 
@@ -52,10 +55,26 @@ def _balanced_points(units: int, dimension: int, rng: np.random.Generator) -> Fl
 
 
 def _quotient(marginals: Sites, cavities: Sites) -> Sites:
-    """Sites that give these marginals' means, without any negative curvature."""
-    sizes, axes = np.linalg.eigh(marginals.precision - cavities.precision)
-    precision = (axes * sizes.clip(0)[:, None]) @ axes.swapaxes(1, 2)
-    return Sites(precision, times(precision + cavities.precision, marginals.moments()[0]) - cavities.shift)
+    """Sites that give these marginals' means, and that all have a peak.
+
+    The curvature that this adds would overstate what the units say together, which slows the steps and narrows the intervals. So all
+    sites are flattened alike, until together they say as much as without it.
+    """
+
+    def together(precision: Floats) -> Floats:
+        return (precision @ np.linalg.inv(precision + cavities.precision) @ cavities.precision).sum(axis=0)
+
+    centers, signed = marginals.moments()[0], marginals.precision - cavities.precision
+    slopes = times(cavities.precision, centers) - cavities.shift
+    least = slopes[:, :, None] * slopes[:, None, :] / (2 * _HIGHEST_RISE)
+    sizes, axes = np.linalg.eigh(signed - least)
+    positive = least + (axes * sizes.clip(0)[:, None]) @ axes.swapaxes(1, 2)
+    prior = np.eye(signed.shape[-1])
+    overstated = prior + together(positive)
+    shares, directions = linalg.eigh(prior + together(signed), overstated)
+    flattening = overstated @ (directions * shares.clip(_FLATTEST, 1) ** 0.5) @ directions.T
+    precision = flattening @ positive @ flattening.T
+    return Sites(precision, times(precision, centers) + slopes)
 
 
 def _product(sites: Sites, cavities: Sites) -> Sites:
@@ -79,6 +98,12 @@ def _updated(
         matched.append(Gaussian.of(own_points, normalised(step * own)))
     shares = np.array([effective_size(own) / len(own) for own in log_weights])
     return _quotient(Sites.from_moments(*map(np.array, zip(*matched, strict=True))), cavities), shares
+
+
+def _steadied(cavities: Sites, earlier: Sites | None) -> Sites:
+    """With half of the earlier covariances. The SDs and the sites would otherwise overshoot each other in turn."""
+    centers, covariances = cavities.moments()
+    return Sites.from_moments(centers, (covariances + (earlier or cavities).moments()[1]) / 2)
 
 
 def _gaussians(sites: Sites) -> list[Gaussian]:
@@ -105,14 +130,16 @@ def propagate(
 
     noise_seed = rng.integers(2**63)  # the same noise each time, so that a change is the sites' alone
     sds = importance_sampler(target(None), rng, 4 * _ROUGH_BUDGET)
-    for step in range(_MOST_STEPS):
-        points = sds.draws.reshape(-1, hierarchy.sd_count)[:: CHAINS * DRAWS // _CAVITY_POINTS]
-        before, cavities = coefficients(points), hierarchy.cavities(sites, points)
-        sites, shares = _updated(sites, cavities, standard, log_likelihoods, exact=step >= _GUIDED_STEPS)
-        change = float(np.max(abs((coefficients(points) - before).mean(axis=0)) / before.std(axis=0)))
-        if step >= _GUIDED_STEPS and change <= MOST_CHANGE:
-            break
-        sds = importance_sampler(target(sds), rng, _ROUGH_BUDGET)
+    cavities = None
+    for exact, steps in (False, _MOST_GUIDED_STEPS), (True, _MOST_EXACT_STEPS):
+        for _ in range(steps):
+            points = sds.draws.reshape(-1, hierarchy.sd_count)[:: CHAINS * DRAWS // _CAVITY_POINTS]
+            before, cavities = coefficients(points), _steadied(hierarchy.cavities(sites, points), cavities)
+            sites, shares = _updated(sites, cavities, standard, log_likelihoods, exact)
+            change = float(np.max(abs((coefficients(points) - before).mean(axis=0)) / before.std(axis=0)))
+            sds = importance_sampler(target(sds), rng, _ROUGH_BUDGET)
+            if change <= MOST_CHANGE:
+                break
 
     sds = default_sampler(target(sds), rng, DEFAULT_BUDGET)
     points = sds.draws.reshape(-1, hierarchy.sd_count)

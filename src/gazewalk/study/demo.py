@@ -14,7 +14,7 @@ from gazewalk.data.reading import read_fixations
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.supplied import densities_from_arrays
 from gazewalk.models import catalogue
-from gazewalk.study.execution import Progress, no_progress
+from gazewalk.progress import Progress, no_progress
 from gazewalk.study.folder import ResultsFolder
 from gazewalk.study.recovery import long_truths, simulate_groups
 from gazewalk.study.report import contents, recovery

@@ -13,8 +13,8 @@ from gazewalk.errors import InputError
 from gazewalk.models.model import Model, Parameters
 from gazewalk.plots.drawing import draw_scanpaths
 from gazewalk.plots.style import OBSERVED, styled
+from gazewalk.progress import Progress, no_progress
 from gazewalk.study.animation import animate_trial
-from gazewalk.study.execution import Progress, no_progress
 from gazewalk.study.folder import ResultsFolder
 from gazewalk.study.posterior import load_posterior
 from gazewalk.study.report.page import figure_bytes

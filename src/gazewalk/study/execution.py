@@ -1,21 +1,16 @@
 """Making a plan's fits, and reusing those that are stored."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 
 from gazewalk.errors import InputError
+from gazewalk.progress import Progress, no_progress
 from gazewalk.study.folder import ResultsFolder
 from gazewalk.study.plan import Cell
 from gazewalk.study.posterior import NewerFormatError, Posterior, load_posterior
 from gazewalk.study.results import Results
 from gazewalk.study.study import Study
 from gazewalk.study.workers import run_fits
-
-Progress = Callable[[str, int, int | None], None]  # a stage, and how much of how much is done
-
-
-def no_progress(stage: str, done: int, total: int | None) -> None:
-    pass
 
 
 def _stored(folder: ResultsFolder, cell: Cell) -> Posterior | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import sparse, special
 
 from gazewalk.analysis.contrasts import levels_of
 from gazewalk.arrays import Floats
@@ -62,7 +62,8 @@ def _log_likelihoods(results: Results, candidate: Cell, data: Scanpaths) -> Floa
     """Of each trial, in space and time, averaged over the candidate's posterior."""
     draws, model = results.posteriors[candidate].draws, candidate.fit.model
     values = model.values(draws.iloc[:: max(len(draws) // _DRAWS, 1)])
-    likelihood, trials = Likelihood.of(model, data, candidate.maps), np.eye(len(data.trials))
+    likelihood = Likelihood.of(model, data, candidate.maps)
+    trials = sparse.eye_array(len(data.trials), format="csr")
     parts = [likelihood.spatial(values) @ trials[data.trial_of[data.position_scored]]]
     parts += [likelihood.temporal(values) @ trials[data.trial_of[data.duration_scored]]] if model.timer else []
     return sum(special.logsumexp(part, axis=0) - np.log(len(part)) for part in parts)  # type: ignore[return-value]

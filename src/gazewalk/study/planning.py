@@ -9,7 +9,7 @@ import pandas as pd
 from gazewalk.analysis.power import Effect, power
 from gazewalk.arrays import generator
 from gazewalk.errors import InputError, choices
-from gazewalk.study.execution import Progress, no_progress
+from gazewalk.progress import Progress, no_progress
 from gazewalk.study.fitting import Method, planned_fit
 from gazewalk.study.study import Study
 from gazewalk.study.workers import run_fits

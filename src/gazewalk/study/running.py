@@ -9,7 +9,8 @@ from typing import TypedDict, Unpack
 
 from gazewalk.data.delimited import to_csv
 from gazewalk.models.model import Model
-from gazewalk.study.execution import Progress, fit_cells, no_progress
+from gazewalk.progress import Progress, no_progress
+from gazewalk.study.execution import fit_cells
 from gazewalk.study.fitting import serial_linear_algebra
 from gazewalk.study.folder import ResultsFolder
 from gazewalk.study.plan import plan

@@ -15,10 +15,10 @@ from gazewalk.data.pictures import PICTURE_SUFFIXES, open_picture, picture_size
 from gazewalk.data.stimulus_folder import stored_levels
 from gazewalk.data.values import natural_order
 from gazewalk.errors import InputError
+from gazewalk.progress import Progress, no_progress
 from gazewalk.stimuli.embedding import DEFAULT_ALPHA, checked_gamma, embed_target, grey_levels, luminance, rescaled
 from gazewalk.stimuli.placement import MARGIN, target_positions
 from gazewalk.stimuli.targets import TARGETS, search_target
-from gazewalk.study.execution import Progress, no_progress
 from gazewalk.study.folder import ResultsFolder
 
 TABLE = "stimuli.csv"

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from gazewalk.arrays import generator
+from gazewalk.progress import Progress
 from gazewalk.study import pooling
-from gazewalk.study.execution import Progress
 from gazewalk.study.fitting import holding_shared
 from gazewalk.study.plan import EVERYONE, Cell
 from gazewalk.study.posterior import Posterior

@@ -10,7 +10,7 @@ from gazewalk.data.patterns import matching_files
 from gazewalk.data.raw.samples import sampling_interval
 from gazewalk.data.sheet import TABLE
 from gazewalk.data.survey import Survey, pictures_near, survey
-from gazewalk.errors import InputError, listing
+from gazewalk.errors import listing
 
 _REST = """
 # Nothing is cleaned unless it is declared here.
@@ -135,21 +135,3 @@ def study_template(fixations: str, destination: Path) -> str:
         *_image(told, first, images, destination),
     ]
     return "\n".join([*lines, _REST])
-
-
-def _exists(path: Path) -> InputError:
-    return InputError(f"{path} exists, and gazewalk never overwrites your files. Move it, or choose another name.")
-
-
-def require_new(path: Path) -> None:
-    if path.exists():
-        raise _exists(path)
-
-
-def write_new(path: Path, content: bytes) -> None:
-    """Write a file that does not exist yet."""
-    try:
-        with path.open("xb") as file:
-            file.write(content)
-    except FileExistsError:
-        raise _exists(path) from None

@@ -1,14 +1,12 @@
 """Files from a pinned commit, each checked against its hash in `<name>.sha256`."""
 
-from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
 import pooch
 
 from gazewalk.errors import InputError
-
-Progress = Callable[[str, int, int | None], None]
+from gazewalk.progress import Progress
 
 REPOSITORIES = {
     "potsdam": "noashin/local_global_attention_model/531e6a4cc1dc364a6a4168de1b9f972727a8aeb1",

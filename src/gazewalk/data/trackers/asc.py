@@ -164,6 +164,7 @@ def _shown_samples(text: str, events: _Events, shown: pd.DataFrame, path: Path, 
 
 def read_asc(text: str, path: Path, settings: TableSettings) -> Sheet:
     """The tracker's fixations or, for `[data.raw]`, its samples."""
+    text = text.replace("\xa0", " ")  # as pasting through a word processor leaves
     whole_lines, _, unfinished = text.rpartition("\n")
     cut_fixation = unfinished.startswith("EFIX") and len(unfinished.split()) < 8
     # Only a fixation's line shows whether it is whole: its last field follows all that is read.

@@ -21,11 +21,9 @@ Lanes = Any  # the type exists in compiled code only
 # Without reference counting, passing an array between compiled functions is free.
 compiled: Callable[[Callable[..., Any]], Any] = njit(error_model="numpy", _nrt=False, forceinline=True)
 
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _MAY_FUSE = ("contract",)  # a product and a sum may round once, as one instruction
-_SQRT_HALF_BITS = 0x3F3504F3
-_SIGN_AND_EXPONENT = -(1 << 23)
 
 
 class _LanesType(types.Type):
@@ -33,32 +31,32 @@ class _LanesType(types.Type):
         super().__init__(name="Lanes")
 
 
-_lanes = _LanesType()
+lanes_type = _LanesType()
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, FLOATS)
 
 
 def has_lanes(*numba_types: Any) -> bool:
-    return _lanes in numba_types
+    return lanes_type in numba_types
 
 
-def _integers(values: int | list[int]) -> Any:
-    return ir.Constant(_INTEGERS, values if isinstance(values, list) else [values] * WIDTH)
+def integers(values: int | list[int]) -> Any:
+    return ir.Constant(INTEGERS, values if isinstance(values, list) else [values] * WIDTH)
 
 
 def _spread(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
-    if numba_type == _lanes:
+    if numba_type == lanes_type:
         return value
     single = context.cast(builder, value, numba_type, types.float32)
-    first = builder.insert_element(ir.Constant(_FLOATS, ir.Undefined), single, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _integers(0))
+    first = builder.insert_element(ir.Constant(FLOATS, ir.Undefined), single, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, integers(0))
 
 
-def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+def lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return emit(builder, *(_spread(context, builder, *pair) for pair in zip(values, signature.args, strict=True)))
 
@@ -66,7 +64,7 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _llvm(builder: Any, name: str, *values: Any) -> Any:
-    function_type = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
+    function_type = ir.FunctionType(FLOATS, [FLOATS] * len(values))
     return builder.call(
         cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.v{WIDTH}f32"), values
     )
@@ -81,7 +79,7 @@ def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     half = WIDTH // 2
     while half:
         vector = combine(
-            builder, vector, builder.shuffle_vector(vector, vector, _integers([k ^ half for k in range(WIDTH)]))
+            builder, vector, builder.shuffle_vector(vector, vector, integers([k ^ half for k in range(WIDTH)]))
         )
         half //= 2
     return builder.fpext(builder.extract_element(vector, ir.IntType(32)(0)), ir.DoubleType())
@@ -89,31 +87,32 @@ def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
 
 def _define_operator(symbols: tuple[Any, ...], emit: Callable[..., Any]) -> None:
     def typer(left: Any, right: Any) -> Any:
-        return _lanes if has_lanes(left, right) else None
+        return lanes_type if has_lanes(left, right) else None
 
     for symbol in symbols:
         type_callable(symbol)(lambda context: typer)
-        for operands in (_lanes, _lanes), (_lanes, types.Number), (types.Number, _lanes):
-            lower_builtin(symbol, *operands)(_lowering(emit))
+        for operands in (lanes_type, lanes_type), (lanes_type, types.Number), (types.Number, lanes_type):
+            lower_builtin(symbol, *operands)(lowering(emit))
 
 
 _define_operator((operator.add, operator.iadd), partial(ir.IRBuilder.fadd, flags=_MAY_FUSE))
 _define_operator((operator.sub, operator.isub), partial(ir.IRBuilder.fsub, flags=_MAY_FUSE))
 _define_operator((operator.mul, operator.imul), partial(ir.IRBuilder.fmul, flags=_MAY_FUSE))
-_define_operator((operator.truediv, operator.itruediv), ir.IRBuilder.fdiv)
+# A divisor that stays the same through a loop may be inverted once, before it.
+_define_operator((operator.truediv, operator.itruediv), partial(ir.IRBuilder.fdiv, flags=("arcp",)))
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     indices = [context.cast(builder, values[k], signature.args[k], types.intp) for k in (1, 2)]
     pointer = cgutils.get_item_pointer(context, builder, signature.args[0], array, indices)
-    return builder.bitcast(pointer, _FLOATS.as_pointer())
+    return builder.bitcast(pointer, FLOATS.as_pointer())
 
 
 @intrinsic
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     """The lanes of a 2-D float32 array from `[row, column]` on."""
-    return _lanes(array, row, column), lambda c, builder, s, v: builder.load(_address(c, builder, s, v), align=4)
+    return lanes_type(array, row, column), lambda c, builder, s, v: builder.load(_address(c, builder, s, v), align=4)
 
 
 @intrinsic
@@ -130,53 +129,44 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
 @intrinsic
 def spread(_: Any, number: Any) -> Any:
     """One number in every lane."""
-    return _lanes(number), _lowering(lambda builder, vector: vector)
+    return lanes_type(number), lowering(lambda builder, vector: vector)
 
 
 @intrinsic
 def counting_from(_: Any, first: Any) -> Any:
     """`first`, `first + 1`, and so on."""
-    steps = ir.Constant(_FLOATS, [float(k) for k in range(WIDTH)])
-    return _lanes(first), _lowering(lambda builder, vector: builder.fadd(vector, steps))
+    steps = ir.Constant(FLOATS, [float(k) for k in range(WIDTH)])
+    return lanes_type(first), lowering(lambda builder, vector: builder.fadd(vector, steps))
 
 
 @intrinsic
 def fma(_: Any, factor: Any, other_factor: Any, addend: Any) -> Any:
     """`factor * other_factor + addend`, in one instruction where the processor has it."""
-    return _lanes(factor, other_factor, addend), _lowering(
+    return lanes_type(factor, other_factor, addend), lowering(
         lambda builder, *vectors: _llvm(builder, "fmuladd", *vectors)
     )
 
 
 @intrinsic
 def maximum(_: Any, left: Any, right: Any) -> Any:
-    return _lanes(left, right), _lowering(_larger)
+    return lanes_type(left, right), lowering(_larger)
 
 
 @intrinsic
 def minimum(_: Any, left: Any, right: Any) -> Any:
-    return _lanes(left, right), _lowering(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-
-
-@intrinsic
-def not_below(_: Any, value: Any, negative_limit: Any) -> Any:
-    """Like `maximum`, but on the integer units, which the powers leave idle. It does not keep a NaN."""
-
-    def emit(builder: Any, *vectors: Any) -> Any:
-        bits, limit = (builder.bitcast(each, _INTEGERS) for each in vectors)
-        return builder.bitcast(builder.select(builder.icmp_unsigned("<", bits, limit), bits, limit), _FLOATS)
-
-    return _lanes(value, negative_limit), _lowering(emit)
+    return lanes_type(left, right), lowering(
+        lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b)
+    )
 
 
 @intrinsic
 def magnitude(_: Any, value: Any) -> Any:
-    return _lanes(value), _lowering(lambda builder, vector: _llvm(builder, "fabs", vector))
+    return lanes_type(value), lowering(lambda builder, vector: _llvm(builder, "fabs", vector))
 
 
 @intrinsic
 def square_root(_: Any, value: Any) -> Any:
-    return _lanes(value), _lowering(lambda builder, vector: _llvm(builder, "sqrt", vector))
+    return lanes_type(value), lowering(lambda builder, vector: _llvm(builder, "sqrt", vector))
 
 
 @intrinsic
@@ -186,103 +176,30 @@ def lookup(_: Any, table: Any, position: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array = context.make_array(table)(context, builder, values[0])
         last = _spread(context, builder, builder.sub(array.nitems, array.nitems.type(1)), types.intp)
-        wanted = _larger(builder, _spread(context, builder, values[1], position), ir.Constant(_FLOATS, None))
-        indices = builder.fptosi(builder.select(builder.fcmp_ordered("<", wanted, last), wanted, last), _INTEGERS)
-        found = ir.Constant(_FLOATS, ir.Undefined)
+        wanted = _larger(builder, _spread(context, builder, values[1], position), ir.Constant(FLOATS, None))
+        indices = builder.fptosi(builder.select(builder.fcmp_ordered("<", wanted, last), wanted, last), INTEGERS)
+        found = ir.Constant(FLOATS, ir.Undefined)
         for lane in map(ir.IntType(32), range(WIDTH)):
             entry = builder.load(builder.gep(array.data, [builder.extract_element(indices, lane)]))
             found = builder.insert_element(found, entry, lane)
         return found
 
-    return _lanes(table, position), lower
+    return lanes_type(table, position), lower
 
 
 @intrinsic
 def where_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
     def emit(builder: Any, tested: Any, *options: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", tested, ir.Constant(_FLOATS, None)), *options)
+        return builder.select(builder.fcmp_ordered(">", tested, ir.Constant(FLOATS, None)), *options)
 
-    return _lanes(test, then, otherwise), _lowering(emit)
+    return lanes_type(test, then, otherwise), lowering(emit)
 
 
 @intrinsic
 def total(_: Any, value: Any) -> Any:
-    return types.float64(value), _lowering(lambda builder, vector: _fold(builder, vector, ir.IRBuilder.fadd))
+    return types.float64(value), lowering(lambda builder, vector: _fold(builder, vector, ir.IRBuilder.fadd))
 
 
 @intrinsic
 def largest(_: Any, value: Any) -> Any:
-    return types.float64(value), _lowering(lambda builder, vector: _fold(builder, vector, _larger))
-
-
-def _exponent_bits(builder: Any, vector: Any) -> Any:
-    above_sqrt_half = builder.sub(builder.bitcast(vector, _INTEGERS), _integers(_SQRT_HALF_BITS))
-    return builder.and_(above_sqrt_half, _integers(_SIGN_AND_EXPONENT))
-
-
-@intrinsic
-def mantissa(_: Any, value: Any) -> Any:
-    """The m in [√½, √2) for which a positive value is m · 2^e."""
-
-    def emit(builder: Any, vector: Any) -> Any:
-        return builder.bitcast(
-            builder.sub(builder.bitcast(vector, _INTEGERS), _exponent_bits(builder, vector)), _FLOATS
-        )
-
-    return _lanes(value), _lowering(emit)
-
-
-@intrinsic
-def shifted_exponent(_: Any, value: Any) -> Any:
-    """e · 2²³, for the e that goes with `mantissa`."""
-    return _lanes(value), _lowering(lambda builder, vector: builder.sitofp(_exponent_bits(builder, vector), _FLOATS))
-
-
-@intrinsic
-def add_to_exponent(_: Any, value: Any, holder: Any) -> Any:
-    """`value` · 2^k, where the integer k fills the lowest bits of `holder`."""
-
-    def emit(builder: Any, vector: Any, holding: Any) -> Any:
-        exponent = builder.shl(builder.bitcast(holding, _INTEGERS), _integers(23))
-        return builder.bitcast(builder.add(builder.bitcast(vector, _INTEGERS), exponent), _FLOATS)
-
-    return _lanes(value, holder), _lowering(emit)
-
-
-@intrinsic
-def significand(_: Any, value: Any) -> Any:
-    """The m in [1, 2) for which a positive value is m · 2^e."""
-
-    def emit(builder: Any, vector: Any) -> Any:
-        fraction = builder.and_(builder.bitcast(vector, _INTEGERS), _integers(~_SIGN_AND_EXPONENT))
-        return builder.bitcast(builder.or_(fraction, _integers(127 << 23)), _FLOATS)
-
-    return _lanes(value), _lowering(emit)
-
-
-@intrinsic
-def by_exponent(_: Any, tables: Any, value: Any) -> Any:
-    """tables[low] · tables[16 + high], for the two hexadecimal digits of a positive value's biased exponent."""
-
-    def emit(builder: Any, both: Any, vector: Any) -> Any:
-        def halves(lanes: Any) -> list[Any]:
-            masks = (ir.Constant(ir.VectorType(ir.IntType(32), 16), list(range(k, k + 16))) for k in (0, 16))
-            return [builder.shuffle_vector(lanes, lanes, mask) for mask in masks]
-
-        def picked(table: Any, digits: Any) -> Any:
-            # LLVM turns this into one permutation, if the processor has registers of 16 lanes.
-            found = ir.Constant(table.type, ir.Undefined)
-            for lane in map(ir.IntType(32), range(16)):
-                entry = builder.extract_element(table, builder.extract_element(digits, lane))
-                found = builder.insert_element(found, entry, lane)
-            return found
-
-        factors = []
-        for table, shift in zip(halves(both), (23, 27), strict=True):
-            digits = builder.and_(builder.lshr(builder.bitcast(vector, _INTEGERS), _integers(shift)), _integers(15))
-            factors.append(
-                builder.shuffle_vector(*(picked(table, half) for half in halves(digits)), _integers(list(range(WIDTH))))
-            )
-        return builder.fmul(*factors)
-
-    return _lanes(tables, value), _lowering(emit)
+    return types.float64(value), lowering(lambda builder, vector: _fold(builder, vector, _larger))

@@ -6,15 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from gazewalk.arrays import Floats
-from gazewalk.models.kernel.lanes import (
-    Lanes,
-    add_to_exponent,
-    compiled,
-    fma,
-    mantissa,
-    not_below,
-    shifted_exponent,
-)
+from gazewalk.models.kernel.float_bits import add_to_exponent, mantissa, not_below, shifted_exponent
+from gazewalk.models.kernel.lanes import Lanes, compiled, fma
 
 LOWEST_POWER = -120.0  # results stay clear of denormals, which some processors handle a hundred times slower
 ROUNDER = 1.5 * 2**23  # adding this to a float32 leaves the nearest integer in its lowest bits

@@ -7,18 +7,8 @@ from llvmlite.binding import get_host_cpu_features
 from numba import config
 
 from gazewalk.arrays import Singles
-from gazewalk.models.kernel.lanes import (
-    WIDTH,
-    Lanes,
-    by_exponent,
-    compiled,
-    fma,
-    load,
-    significand,
-    spread,
-    store,
-    total,
-)
+from gazewalk.models.kernel.float_bits import by_exponent, significand
+from gazewalk.models.kernel.lanes import WIDTH, Lanes, compiled, fma, load, spread, store, total
 from gazewalk.models.kernel.layout import FLOOR, ON_GRID, POWER_TABLES
 from gazewalk.models.kernel.powers import exp2, scaled_log2
 

@@ -65,8 +65,8 @@ def descriptive_sections(
     study: Study, sources: Mapping[str, Scanpaths], unconverged: Sequence[str] = ()
 ) -> list[Section]:
     """The statistics that the study file asks for, with any simulations drawn over the data."""
-    asked = [*statistics.sections(study, sources), *search.sections(study, sources)]
-    return [replace(section, unconverged=unconverged) for section in asked]
+    described = [replace(section, unconverged=unconverged) for section in statistics.sections(study, sources)]
+    return [*described, *search.sections(study, sources, unconverged)]
 
 
 def study_sections(results: Results) -> list[Section]:

@@ -1,6 +1,7 @@
 """The section that sets simulated scanpaths beside the observed ones."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import pandas as pd
@@ -89,15 +90,14 @@ def section(results: Results) -> Section:
             means,
             plot_group_means,
         ),
-        picture(
-            "turning_angles",
-            "The amplitude of the saccade after a turn and the duration of "
-            "the fixation at it, by the size of the turn. "
-            "Bands are two standard errors over saccades.",
-            {measure: predictive.by_turning_angle(each, measure) for measure, each in sources.items()},
-            _turning,
-        ),
     ]
+    with suppress(InputError):  # trials of two fixations have no turns
+        turns = {measure: predictive.by_turning_angle(each, measure) for measure, each in sources.items()}
+        caption = (
+            "The amplitude of the saccade after a turn and the duration of the fixation at it, by the size of the "
+            "turn. Bands are two standard errors over saccades."
+        )
+        blocks.append(picture("turning_angles", caption, turns, _turning))
     if wanted := factors(study):
         rng, samples = generator("bootstrap", study.settings.fit.seed), study.settings.analysis.bootstrap
         fitted = {OBSERVED, *results.sources(lambda model: bool(model.priors))}

@@ -1,7 +1,7 @@
 """The sections on search."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -167,7 +167,7 @@ def _spectra(study: Study, search: SearchSettings, sources: Mapping[str, Scanpat
     return [*blocks, Picture("patch_spectra_radial", caption, rings, partial(_radial_panels, rings, target))]
 
 
-def sections(study: Study, sources: Mapping[str, Scanpaths]) -> list[Section]:
+def sections(study: Study, sources: Mapping[str, Scanpaths], unconverged: Sequence[str] = ()) -> list[Section]:
     """`sources` has the observed scanpaths first, and then any simulated ones. Models give no responses."""
     if (search := study.settings.search) is None:
         return []
@@ -181,5 +181,7 @@ def sections(study: Study, sources: Mapping[str, Scanpaths]) -> list[Section]:
             )
         return [
             Section("Search performance", _performance(study, search) if search.performance else []),
-            Section("Spectra of fixated patches", _spectra(study, search, sources) if search.spectra else []),
+            Section(
+                "Spectra of fixated patches", _spectra(study, search, sources) if search.spectra else [], unconverged
+            ),
         ]
