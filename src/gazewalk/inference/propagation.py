@@ -57,8 +57,8 @@ def _balanced_points(units: int, dimension: int, rng: np.random.Generator) -> Fl
 def _quotient(marginals: Sites, cavities: Sites) -> Sites:
     """Sites that give these marginals' means, and that all have a peak.
 
-    The curvature that this adds would overstate what the units say together, which slows the steps and narrows the intervals. So all
-    sites are flattened alike, until together they say as much as without it.
+    The curvature that this adds would overstate what the units say together, which slows the steps and narrows the
+    intervals. So all sites are flattened alike, until together they say as much as without it.
     """
 
     def together(precision: Floats) -> Floats:

@@ -39,32 +39,33 @@ PARAMETER_COUNT = 0
 
 def _factor(
     values, table, table_size, x, y, duration, follows, n, number, width, height, here, peak_share,
-    cells, first_x, first_y, rows, columns, padded, saliency, attention, tagging, priority, _timing,
+    cells, first_x, first_y, rows, columns, saliency, attention, tagging, priority, _timing,
 ):  # fmt: skip
     p = Parameters(*to_fixed_tuple(carray(values, PARAMETER_COUNT), PARAMETER_COUNT))
     local, learnt = (here, peak_share), carray(table, table_size)
     step = step_at(n, number, (x, y, duration, follows), (width, height), local, learnt, True)
-    shape, scale = (rows, padded), cells**2 / UNIT
+    shape, scale = (-(-columns // WIDTH), rows, WIDTH), cells**2 / UNIT
     s, a, f, u = carray(saliency, shape), carray(attention, shape), carray(tagging, shape), carray(priority, shape)
     whole = lowest = spread(0.0)
-    for i in range(rows):
-        row, down = spread(0.0), first_y + i * (height / cells)
-        for j in range(0, columns, WIDTH):
-            across = fma(counting_from(j), width / cells, first_x)
+    for strip in range(shape[0]):
+        sums, column = spread(0.0), counting_from(strip * WIDTH)
+        across = fma(column, width / cells, first_x)
+        for i in range(rows):
             # Clear of the floor, so that scaling leaves no denormal.
-            activations = maximum(load(a, i, j), 1e-18) * scale, maximum(load(f, i, j), 1e-18) * scale
-            target = target_at(step, across, down, load(s, i, j) * cells**2, activations[0], activations[1])
-            factor = where_positive(columns - counting_from(j), mechanism(target, step, p), 0.0)
-            product = load(u, i, j) * factor
-            store(u, i, j, product)
-            row, lowest = row + product, minimum(lowest, factor)
-        whole += row
+            attended, tagged = maximum(load(a, strip, i), 1e-18) * scale, maximum(load(f, strip, i), 1e-18) * scale
+            down = first_y + i * (height / cells)
+            target = target_at(step, across, down, load(s, strip, i) * cells**2, attended, tagged)
+            factor = where_positive(columns - column, mechanism(target, step, p), 0.0)
+            product = load(u, strip, i) * factor
+            store(u, strip, i, product)
+            sums, lowest = sums + product, minimum(lowest, factor)
+        whole += sums
     return math.nan if largest(0.0 - lowest) > 0 else total(whole) + NOTHING
 
 
 def _timer(
     values, table, table_size, x, y, duration, follows, n, number, width, height, here, peak_share,
-    _cells, _first_x, _first_y, _rows, _columns, _padded, _saliency, _attention, _tagging, _priority, timing,
+    _cells, _first_x, _first_y, _rows, _columns, _saliency, _attention, _tagging, _priority, timing,
 ):  # fmt: skip
     p = Parameters(*to_fixed_tuple(carray(values, PARAMETER_COUNT), PARAMETER_COUNT))
     local, learnt = (here, peak_share), carray(table, table_size)

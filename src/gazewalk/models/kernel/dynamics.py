@@ -7,14 +7,13 @@ into one update of each map. Committing a pre phase therefore only notes its len
 import math
 from typing import NamedTuple
 
-from gazewalk.arrays import Floats
+from gazewalk.arrays import Floats, Singles
 from gazewalk.models.kernel.lanes import WIDTH, compiled, fma, largest, load, maximum, spread, store, where_positive
 from gazewalk.models.kernel.layout import (
     ATTENTION_TERMS,
     FIXATION_WINDOW,
     POST_WINDOW,
     RETURN_ZONES,
-    TAG_INPUTS,
     TAG_WINDOWS,
     TINY,
     UNIT,
@@ -75,14 +74,14 @@ def _relaxation(rate: float, seconds: float) -> tuple[float, float]:
 def reset(work: Workspace, p: Settings, start_sum: float) -> Pending:
     """Set attention to the start window, if there is a central start, and tagging to zero."""
     lines = work.lines
-    for j in range(0, lines.shape[1], WIDTH):
-        along_x = fma(load(lines, POST_WINDOW, j), p.central_start * UNIT / start_sum, TINY)
-        for i in range(work.attention.shape[0]):
-            store(work.attention, i, j, fma(along_x, lines[POST_WINDOW + 1, i], TINY))
-            store(work.tagging, i, j, TINY)
+    for strip in range(len(work.attention)):
+        along_x = fma(load(lines, POST_WINDOW, strip * WIDTH), p.central_start * UNIT / start_sum, TINY)
+        for i in range(work.attention.shape[1]):
+            store(work.attention, strip, i, fma(along_x, lines[POST_WINDOW + 1, i], TINY))
+            store(work.tagging, strip, i, TINY)
         # An earlier trial's windows have no weight, but could still show in the last bit.
-        for line in range(TAG_WINDOWS, TAG_INPUTS):
-            store(lines, line, j, 0.0)
+        for line in range(TAG_WINDOWS, ATTENTION_TERMS):
+            store(lines, line, strip * WIDTH, 0.0)
     return Pending(0.0, 1.0)
 
 
@@ -118,8 +117,8 @@ def _relax(cases: Floats, path: Path, p: Settings, n: int, last_pre: float, next
 
 
 @compiled
-def update_attention(work: Workspace, n: int, normalisers: Sums) -> float:
-    """A ← keep · A + S · (fixation window + post window). Returns the largest cell."""
+def _weigh_cases(work: Workspace, n: int, normalisers: Sums) -> None:
+    """Fill the lines of ATTENTION_TERMS."""
     lines, (zone, last_zone) = work.lines, in_turn(RETURN_ZONES, n)
     scales = 1.0, UNIT / normalisers.fixation, UNIT / normalisers.post
     for term in range(3):
@@ -134,16 +133,32 @@ def update_attention(work: Workspace, n: int, normalisers: Sums) -> float:
             for case in range(4):
                 store(lines, ATTENTION_TERMS + 3 * case + term, j, fma(by_row[case], shape, TINY if term else 0.0))
 
-    peak = spread(0.0)
-    for i in range(work.attention.shape[0]):
-        terms = ATTENTION_TERMS + 3 * int(lines[zone + 1, i] + 2 * lines[last_zone + 1, i])
-        fixation_y, post_y = lines[FIXATION_WINDOW + 1, i], lines[POST_WINDOW + 1, i]
-        for j in range(0, lines.shape[1], WIDTH):
-            windows = fma(load(lines, terms + 1, j), fixation_y, fma(load(lines, terms + 2, j), post_y, TINY))
-            kept = fma(load(work.attention, i, j), load(lines, terms, j), TINY)
-            values = fma(load(work.saliency, i, j), windows, kept)
-            store(work.attention, i, j, values)
-            peak = maximum(peak, values)
+
+@compiled
+def _case_of_row(lines: Singles, n: int, row: int) -> int:
+    zone, last_zone = in_turn(RETURN_ZONES, n)
+    return int(lines[zone + 1, row] + 2 * lines[last_zone + 1, row])
+
+
+@compiled
+def update_attention(work: Workspace, n: int, normalisers: Sums) -> float:
+    """A ← keep · A + S · (fixation window + post window). Returns the largest cell."""
+    _weigh_cases(work, n, normalisers)
+    lines, rows, peak, first = work.lines, work.attention.shape[1], spread(0.0), 0
+    while first < rows:
+        case, end = _case_of_row(lines, n, first), first + 1
+        while end < rows and _case_of_row(lines, n, end) == case:
+            end += 1
+        terms = ATTENTION_TERMS + 3 * case
+        for strip in range(len(work.attention)):
+            j = strip * WIDTH
+            keep, fixation, post = load(lines, terms, j), load(lines, terms + 1, j), load(lines, terms + 2, j)
+            for i in range(first, end):
+                windows = fma(fixation, lines[FIXATION_WINDOW + 1, i], fma(post, lines[POST_WINDOW + 1, i], TINY))
+                values = fma(load(work.saliency, strip, i), windows, fma(load(work.attention, strip, i), keep, TINY))
+                store(work.attention, strip, i, values)
+                peak = maximum(peak, values)
+        first = end
     return largest(peak)
 
 
@@ -152,17 +167,14 @@ def update_tagging(work: Workspace, n: int, weights: Relaxations, tag_sum: float
     """F ← keep · F + this fixation's tag + the last one's. Returns the largest cell."""
     lines, (tag, last_tag) = work.lines, in_turn(TAG_WINDOWS, n)
     weight, last_weight = flushed(weights.tag * UNIT / tag_sum), flushed(weights.last_tag * UNIT / last_tag_sum)
-    for j in range(0, lines.shape[1], WIDTH):
-        store(lines, TAG_INPUTS, j, fma(load(lines, tag, j), weight, TINY))
-        store(lines, TAG_INPUTS + 1, j, fma(load(lines, last_tag, j), last_weight, TINY))
-
     peak = spread(0.0)
-    for i in range(work.tagging.shape[0]):
-        tag_y, last_tag_y = lines[tag + 1, i], lines[last_tag + 1, i]
-        for j in range(0, lines.shape[1], WIDTH):
-            tags = fma(load(lines, TAG_INPUTS, j), tag_y, fma(load(lines, TAG_INPUTS + 1, j), last_tag_y, TINY))
-            values = fma(load(work.tagging, i, j), weights.tagging_kept, tags)
-            store(work.tagging, i, j, values)
+    for strip in range(len(work.tagging)):
+        along_x = fma(load(lines, tag, strip * WIDTH), weight, TINY)
+        last_along_x = fma(load(lines, last_tag, strip * WIDTH), last_weight, TINY)
+        for i in range(work.tagging.shape[1]):
+            tags = fma(along_x, lines[tag + 1, i], fma(last_along_x, lines[last_tag + 1, i], TINY))
+            values = fma(load(work.tagging, strip, i), weights.tagging_kept, tags)
+            store(work.tagging, strip, i, values)
             peak = maximum(peak, values)
     return largest(peak)
 

@@ -26,6 +26,7 @@ from gazewalk.models.kernel.layout import (
     Path,
     Trials,
     Workspace,
+    at,
     in_turn,
     workspace,
 )
@@ -85,13 +86,23 @@ def guess(
     for pair in range(len(pairs)):
         row, trial, offset = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2]
         p, path, start, end = settings[row], path_of(trials, trial), trials.bounds[trial], trials.bounds[trial + 1]
-        full = Path(path.x, path.y, path.duration, path.follows, path.width, path.height, fine.cells, path.skipped)
+        full = Path(
+            path.x,
+            path.y,
+            path.duration,
+            path.follows,
+            path.width,
+            path.height,
+            fine.cells,
+            path.saliency,
+            path.skipped,
+        )
         rows, columns = fine.rows[start:end], fine.columns[start:end]
         if trials.map_index[trial] != loaded:
             loaded = trials.map_index[trial]
-            load_saliency(work, trials.saliency[loaded])
+            load_saliency(work, path.saliency)
         for m in range(end - start):
-            probes.saliency[0, m] = fine.saliency[start + m] * area
+            probes.saliency[at(0, m)] = fine.saliency[start + m] * area
 
         start_sum = place_start(lines, full, p)
         _probe(probes, lines, POST_WINDOW, rows, columns, 1)
@@ -120,9 +131,9 @@ def guess(
             combine(probes, weights, cross)
             x, y = (columns[n + 1] + 0.5) / fine.cells * path.width, (rows[n + 1] + 0.5) / fine.cells * path.height
             here = min(fine.saliency[start + n] * (fine.cells / 128) ** 2, 1.0)
-            local = Local(here, local_saliency(work.saliency, path, n).peak_share)
+            local = Local(here, local_saliency(path, n).peak_share)
             value, _ = apply_factors(
-                hooks, row, probes, path, n, local, Cells(x, y, 1, 1, n + 1), probes.priority[0, n + 1]
+                hooks, row, probes, path, n, local, Cells(x, y, 1, 1, n + 1), probes.priority[at(0, n + 1)]
             )
             if status != ALL_WELL:
                 return status

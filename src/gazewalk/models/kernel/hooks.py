@@ -11,9 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from gazewalk.arrays import Singles
 from gazewalk.models.kernel.lanes import compiled
-from gazewalk.models.kernel.layout import Cells, Hooks, Path, Workspace
+from gazewalk.models.kernel.layout import Cells, Hooks, Path, Workspace, at
 from gazewalk.models.kernel.windows import cell_of
 
 ALL_WELL = -1  # any other status is the number of the mechanism that failed
@@ -28,7 +27,7 @@ SIGNATURE = types.float64(
     types.int64,  # the fixation's number
     *(types.float64, types.float64, types.float64, types.float64),  # width, height, and `Local`
     *(types.int64, types.float64, types.float64),  # the grid's cells on a side, and the first cell's centre
-    *(types.int64, types.int64, types.int64),  # rows, columns, and columns with padding
+    *(types.int64, types.int64),  # rows and columns
     *(_singles, _singles, _singles, _singles, _doubles),  # saliency, attention, tagging, priority, timing
 )
 
@@ -55,8 +54,8 @@ def _call(_: Any, address: Any, arguments: Any) -> Any:
 
 
 @compiled
-def local_saliency(saliency: Singles, path: Path, n: int) -> Local:
-    x, y = path.x[n], path.y[n]
+def local_saliency(path: Path, n: int) -> Local:
+    saliency, x, y = path.saliency, path.x[n], path.y[n]
     here = peak = saliency[cell_of(y, path.height, path.cells), cell_of(x, path.width, path.cells)]
     for down in range(-1, 2):
         row = cell_of(y + down, path.height, path.cells)
@@ -73,6 +72,7 @@ def whole_grid(path: Path) -> Cells:
 @compiled
 def run_hook(hooks: Hooks, k: int, row: int, work: Workspace, path: Path, n: int, local: Local, cells: Cells) -> float:
     table = hooks.tables[hooks.table_bounds[k] : hooks.table_bounds[k + 1]]
+    strip, _, lane = at(0, cells.start)
     result = _call(
         hooks.addresses[k],
         (
@@ -94,11 +94,10 @@ def run_hook(hooks: Hooks, k: int, row: int, work: Workspace, path: Path, n: int
             cells.first_y,
             cells.rows,
             cells.columns,
-            work.priority.shape[1],
-            work.saliency[0, cells.start :].ctypes.data,
-            work.attention[0, cells.start :].ctypes.data,
-            work.tagging[0, cells.start :].ctypes.data,
-            work.priority[0, cells.start :].ctypes.data,
+            work.saliency[strip, 0, lane:].ctypes.data,
+            work.attention[strip, 0, lane:].ctypes.data,
+            work.tagging[strip, 0, lane:].ctypes.data,
+            work.priority[strip, 0, lane:].ctypes.data,
             work.timing.ctypes.data,
         ),
     )

@@ -105,13 +105,14 @@ _define_operator((operator.truediv, operator.itruediv), partial(ir.IRBuilder.fdi
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     indices = [context.cast(builder, values[k], signature.args[k], types.intp) for k in (1, 2)]
+    indices += [context.get_constant(types.intp, 0)] * (signature.args[0].ndim - 2)
     pointer = cgutils.get_item_pointer(context, builder, signature.args[0], array, indices)
     return builder.bitcast(pointer, FLOATS.as_pointer())
 
 
 @intrinsic
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """The lanes of a 2-D float32 array from `[row, column]` on."""
+    """The lanes of a float32 array from `[row, column]` on, or from `[row, column, 0]` if it has three axes."""
     return lanes_type(array, row, column), lambda c, builder, s, v: builder.load(_address(c, builder, s, v), align=4)
 
 

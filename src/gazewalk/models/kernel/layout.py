@@ -1,5 +1,6 @@
 """The arrays that the kernel reads and writes."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,6 +64,7 @@ class Path(NamedTuple):
     width: float
     height: float
     cells: int
+    saliency: Singles  # [y, x]
     skipped: int
 
 
@@ -77,7 +79,10 @@ class Cells(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """One thread's maps and windows. Rows are padded to whole lanes."""
+    """One thread's maps and windows, padded to whole lanes.
+
+    A map is [strip, row, lane], so that a pass down a strip of columns keeps the profiles along x in registers.
+    """
 
     saliency: Singles
     attention: Singles
@@ -95,10 +100,9 @@ ON_GRID = 0  # 1 in real columns and 0 in the padding
 FIXATION_WINDOW, POST_WINDOW, CROSS = 1, 3, 5
 TAG_WINDOWS = 7  # this fixation's and the last one's, in turn
 RETURN_ZONES = 11  # likewise
-TAG_INPUTS = 15  # the two tag windows along x, weighted
-ATTENTION_TERMS = 17  # three terms for each of the four ways in which a row can meet the two return zones
-POWER_TABLES = 29
-LINE_COUNT = 30
+ATTENTION_TERMS = 15  # three terms for each of the four ways in which a row can meet the two return zones
+POWER_TABLES = 27
+LINE_COUNT = 28
 
 
 @compiled
@@ -107,20 +111,28 @@ def in_turn(lines: int, n: int) -> tuple[int, int]:
     return lines + 2 * (n % 2), lines + 2 * (1 - n % 2)
 
 
-def _aligned_zeros(rows: int, columns: int, stagger: int) -> Singles:
+@compiled
+def at(row: int, column: int) -> tuple[int, int, int]:
+    """A cell's index in a workspace's map."""
+    return column // WIDTH, row, column % WIDTH
+
+
+def _aligned_zeros(shape: tuple[int, ...], stagger: int) -> Singles:
     """Zeros that start on a cache line. Staggering keeps maps from sharing the low bits of their addresses.
 
     Spare room follows, so that lanes may start at any column.
     """
-    buffer = np.zeros(rows * columns + 2048 + WIDTH, np.float32)
+    buffer = np.zeros(math.prod(shape) + 2048 + WIDTH, np.float32)
     start = (-buffer.ctypes.data % 4096 + stagger * 640) // 4
-    return buffer[start : start + rows * columns].reshape(rows, columns)
+    return buffer[start : start + math.prod(shape)].reshape(shape)
 
 
 def workspace(rows: int, cells: int) -> Workspace:
     padded = -(-cells // WIDTH) * WIDTH
-    saliency, attention, tagging, priority, inhibition = (_aligned_zeros(rows, padded, k) for k in range(5))
-    lines = _aligned_zeros(LINE_COUNT, padded, 5)
+    saliency, attention, tagging, priority, inhibition = (
+        _aligned_zeros((padded // WIDTH, rows, WIDTH), k) for k in range(5)
+    )
+    lines = _aligned_zeros((LINE_COUNT, padded), 5)
     lines[ON_GRID, :cells] = 1
     return Workspace(
         saliency, attention, tagging, priority, inhibition, lines, np.zeros((4, 3)), np.zeros(rows), np.zeros(2)

@@ -12,8 +12,9 @@ from gazewalk.models.kernel.lanes import WIDTH, Lanes, compiled, fma, load, spre
 from gazewalk.models.kernel.layout import FLOOR, ON_GRID, POWER_TABLES
 from gazewalk.models.kernel.powers import exp2, scaled_log2
 
-_LAG = 9 * WIDTH
-_SUMMED_AT_ONCE = 64 * WIDTH  # longer sums would lose precision
+# Each loop here runs through a map's lanes in memory's order, as if it were one long strip.
+_LAG = 9
+_SUMMED_AT_ONCE = 64  # longer sums would lose precision
 _FEATURES = get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Tables pay where a register holds one, and where a map is large enough to be worth filling them.
 _FEWEST_TABLED_CELLS = 4096 if "+avx512f" in _FEATURES else math.inf
@@ -37,18 +38,18 @@ def _exponentiated(target: Singles, k: int) -> Lanes:
 
 @compiled
 def _through_logarithms(source: Singles, target: Singles, peak: float, exponent: float) -> float:
-    # One run over all rows, in which the exponentials trail the logarithms. Two short chains of operations overlap
-    # better than one long one.
-    scale, lag, whole = 1 / peak, min(_LAG, source.size), spread(0.0)
-    for k in range(0, lag, WIDTH):
+    # The exponentials trail the logarithms, since two short chains of operations overlap better than a long one.
+    count = source.size // WIDTH
+    scale, lag, whole = 1 / peak, min(_LAG, count), spread(0.0)
+    for k in range(lag):
         _note_logarithm(source, target, k, scale, exponent)
-    for start in range(lag, source.size, _SUMMED_AT_ONCE):
+    for start in range(lag, count, _SUMMED_AT_ONCE):
         part = spread(0.0)
-        for k in range(start, min(start + _SUMMED_AT_ONCE, source.size), WIDTH):
+        for k in range(start, min(start + _SUMMED_AT_ONCE, count)):
             part += _exponentiated(target, k - lag)
             _note_logarithm(source, target, k, scale, exponent)
         whole += part
-    for k in range(source.size - lag, source.size, WIDTH):
+    for k in range(count - lag, count):
         whole += _exponentiated(target, k)
     return total(whole)
 
@@ -76,13 +77,13 @@ def _coefficient(degree: int, exponent: float) -> float:
 
 @compiled
 def _through_tables(source: Singles, target: Singles, lines: Singles, peak: float, exponent: float) -> float:
-    tables, whole = _exponent_tables(lines, peak, exponent), spread(0.0)
+    tables, count, whole = _exponent_tables(lines, peak, exponent), source.size // WIDTH, spread(0.0)
     c0, c1, c2 = _coefficient(0, exponent), _coefficient(1, exponent), _coefficient(2, exponent)
     c3, c4, c5 = _coefficient(3, exponent), _coefficient(4, exponent), _coefficient(5, exponent)
     c6 = _coefficient(6, exponent)
-    for start in range(0, source.size, _SUMMED_AT_ONCE):
+    for start in range(0, count, _SUMMED_AT_ONCE):
         part = spread(0.0)
-        for k in range(start, min(start + _SUMMED_AT_ONCE, source.size), WIDTH):
+        for k in range(start, min(start + _SUMMED_AT_ONCE, count)):
             x = load(source, 0, k) + FLOOR
             m = significand(x) - 1.5
             series = fma(m, fma(m, fma(m, fma(m, fma(m, fma(m, c6, c5), c4), c3), c2), c1), c0)
@@ -101,5 +102,5 @@ def raise_map(source: Singles, target: Singles, lines: Singles, peak: float, exp
     else:
         whole = _through_logarithms(source, target, peak + FLOOR, exponent)
     # Every cell of the padding holds the bare floor, which is no more than any real cell.
-    padding = total(1.0 - load(lines, ON_GRID, source.shape[1] - WIDTH)) * source.shape[0]
-    return whole - padding * target[0, source.shape[1] - 1]
+    padding = total(1.0 - load(lines, ON_GRID, lines.shape[1] - WIDTH)) * source.shape[1]
+    return whole - padding * target[-1, 0, -1]

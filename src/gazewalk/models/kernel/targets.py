@@ -20,7 +20,7 @@ from gazewalk.models.kernel.lanes import (
     total,
     where_positive,
 )
-from gazewalk.models.kernel.layout import CROSS, FLOOR, ON_GRID, UNIT, Settings, Workspace
+from gazewalk.models.kernel.layout import CROSS, FLOOR, ON_GRID, UNIT, Settings, Workspace, at
 from gazewalk.models.kernel.powers import exp2, scaled_log2
 from gazewalk.models.kernel.sharpening import raise_map
 
@@ -47,13 +47,13 @@ def _log_quotient(work: Workspace, p: Settings, choice: Choice, cells: int) -> f
     constant = p.gamma * math.log2(p.c_f / cells**2 * UNIT * tagging_scale) if p.c_f else -1e30
     shift = max(constant, 0.0)
     peak = spread(-1e30)
-    for i in range(work.priority.shape[0]):
-        for j in range(0, work.lines.shape[1], WIDTH):
-            a = scaled_log2(fma(load(work.attention, i, j), attention_scale, FLOOR * attention_scale), p.lambda_a)
-            f = scaled_log2(fma(load(work.tagging, i, j), tagging_scale, FLOOR * tagging_scale), p.gamma)
+    for strip in range(len(work.priority)):
+        for i in range(work.priority.shape[1]):
+            a = scaled_log2(fma(load(work.attention, strip, i), attention_scale, FLOOR * attention_scale), p.lambda_a)
+            f = scaled_log2(fma(load(work.tagging, strip, i), tagging_scale, FLOOR * tagging_scale), p.gamma)
             divisor = maximum(f - shift, constant - shift) + scaled_log2(1.0 + exp2(0.0 - magnitude(f - constant)), 1.0)
-            quotient = where_positive(load(work.lines, ON_GRID, j), a - divisor, -1e30)
-            store(work.priority, i, j, quotient)
+            quotient = where_positive(load(work.lines, ON_GRID, strip * WIDTH), a - divisor, -1e30)
+            store(work.priority, strip, i, quotient)
             peak = maximum(peak, quotient)
     return largest(peak)
 
@@ -61,11 +61,11 @@ def _log_quotient(work: Workspace, p: Settings, choice: Choice, cells: int) -> f
 @compiled
 def _exponentiate(work: Workspace, top: float) -> float:
     whole = spread(0.0)
-    for i in range(work.priority.shape[0]):
+    for i in range(work.priority.shape[1]):
         row = spread(0.0)
-        for j in range(0, work.lines.shape[1], WIDTH):
-            values = exp2(load(work.priority, i, j) - top)
-            store(work.priority, i, j, values)
+        for strip in range(len(work.priority)):
+            values = exp2(load(work.priority, strip, i) - top)
+            store(work.priority, strip, i, values)
             row += values
         whole += row
     return total(whole)
@@ -91,23 +91,23 @@ def sharpen(work: Workspace, p: Settings, choice: Choice, cells: int, top: float
 def combine(work: Workspace, weights: Weights, cross: float) -> float:
     """Steps 2 to 4: write u, without its negative values, into the priority map, and return the sum."""
     lines, whole = work.lines, spread(0.0)
-    for i in range(work.priority.shape[0]):
-        row, off_cross = spread(0.0), -cross * lines[CROSS + 1, i]
-        for j in range(0, lines.shape[1], WIDTH):
-            values = fma(load(work.priority, i, j), weights.gain, fma(load(lines, CROSS, j), off_cross, cross))
-            values = maximum(fma(load(work.inhibition, i, j), -weights.loss, values), 0.0)
-            store(work.priority, i, j, values)
-            row = fma(values, load(lines, ON_GRID, j), row)
-        whole += row
+    for strip in range(len(work.priority)):
+        sums, off_cross = spread(0.0), load(lines, CROSS, strip * WIDTH) * -cross
+        for i in range(work.priority.shape[1]):
+            values = fma(load(work.priority, strip, i), weights.gain, fma(off_cross, lines[CROSS + 1, i], cross))
+            values = maximum(fma(load(work.inhibition, strip, i), -weights.loss, values), 0.0)
+            store(work.priority, strip, i, values)
+            sums += values
+        whole = fma(sums, load(lines, ON_GRID, strip * WIDTH), whole)
     return total(whole)
 
 
 @compiled
 def start_from_saliency(work: Workspace) -> float:
     """u = S, for the models without dynamics. Returns the sum."""
-    for i in range(work.priority.shape[0]):
-        for j in range(0, work.lines.shape[1], WIDTH):
-            store(work.priority, i, j, load(work.saliency, i, j))
+    for strip in range(len(work.priority)):
+        for i in range(work.priority.shape[1]):
+            store(work.priority, strip, i, load(work.saliency, strip, i))
     return 1.0
 
 
@@ -115,11 +115,13 @@ def start_from_saliency(work: Workspace) -> float:
 def raise_to(work: Workspace, least: float) -> float:
     """Lift the priority map to at least `least`, note each row's sum, and return the whole sum."""
     whole = 0.0
-    for i in range(work.priority.shape[0]):
+    for i in range(work.priority.shape[1]):
         row = spread(0.0)
-        for j in range(0, work.lines.shape[1], WIDTH):
-            values = where_positive(load(work.lines, ON_GRID, j), maximum(least, load(work.priority, i, j)), 0.0)
-            store(work.priority, i, j, values)
+        for strip in range(len(work.priority)):
+            values = where_positive(
+                load(work.lines, ON_GRID, strip * WIDTH), maximum(least, load(work.priority, strip, i)), 0.0
+            )
+            store(work.priority, strip, i, values)
             row += values
         work.row_sums[i] = total(row)
         whole += work.row_sums[i]
@@ -136,7 +138,7 @@ def draw_cell(work: Workspace, zeta: float, cells: int, quantile: float) -> tupl
             break
         quantile -= share
     for column in range(cells):
-        quantile -= with_noise(work.priority[row, column] / whole, zeta, cells**2)
+        quantile -= with_noise(work.priority[at(row, column)] / whole, zeta, cells**2)
         if quantile < 0:
             break
     return row, column

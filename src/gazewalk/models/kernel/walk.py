@@ -8,8 +8,8 @@ from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
 from gazewalk.models.kernel.dynamics import Pending, advance, begin, commit
 from gazewalk.models.kernel.hooks import ALL_WELL, NOTHING, apply_factors, local_saliency, run_hook, whole_grid
-from gazewalk.models.kernel.lanes import compiled
-from gazewalk.models.kernel.layout import UNIT, Hooks, Path, Settings, Trials, Workspace
+from gazewalk.models.kernel.lanes import WIDTH, compiled, load, store
+from gazewalk.models.kernel.layout import UNIT, Hooks, Path, Settings, Trials, Workspace, at
 from gazewalk.models.kernel.targets import combine, draw_cell, raise_to, sharpen, start_from_saliency, with_noise
 from gazewalk.models.kernel.windows import cell_of, place_cross
 
@@ -27,15 +27,19 @@ def path_of(trials: Trials, trial: int) -> Path:
         trials.size[trial, 0],
         trials.size[trial, 1],
         trials.saliency.shape[1],
+        trials.saliency[trials.map_index[trial]],
         trials.skipped[trial],
     )
 
 
 @compiled
 def load_saliency(work: Workspace, source: Singles) -> None:
-    for i in range(source.shape[0]):
-        for j in range(source.shape[1]):
-            work.saliency[i, j] = source[i, j]
+    cells = len(source)
+    for i in range(cells):
+        for strip in range(cells // WIDTH):
+            store(work.saliency, strip, i, load(source, i, strip * WIDTH))
+        for j in range(cells - cells % WIDTH, cells):
+            work.saliency[at(i, j)] = source[i, j]
 
 
 @compiled
@@ -43,9 +47,7 @@ def finish_map(
     work: Workspace, path: Path, p: Settings, hooks: Hooks, row: int, n: int, whole: float
 ) -> tuple[float, int]:
     """Step 4, and step 5's floor. Leaves the map before ζ in `work.priority`. Returns its sum and the status."""
-    whole, status = apply_factors(
-        hooks, row, work, path, n, local_saliency(work.saliency, path, n), whole_grid(path), whole
-    )
+    whole, status = apply_factors(hooks, row, work, path, n, local_saliency(path, n), whole_grid(path), whole)
     if whole <= NOTHING:
         whole = raise_to(work, 1.0)
     if p.zeta_floor:
@@ -58,9 +60,10 @@ def _copy_maps(work: Workspace, p: Settings, whole: float, layers: Singles) -> N
     cells = layers.shape[1]
     for i in range(cells):
         for j in range(cells):
-            layers[0, i, j] = with_noise(work.priority[i, j] / whole, p.zeta, cells**2)
+            layers[0, i, j] = with_noise(work.priority[at(i, j)] / whole, p.zeta, cells**2)
             if len(layers) > 1:
-                layers[1, i, j], layers[2, i, j] = work.attention[i, j] / UNIT, work.tagging[i, j] / UNIT
+                layers[1, i, j] = work.attention[at(i, j)] / UNIT
+                layers[2, i, j] = work.tagging[at(i, j)] / UNIT
 
 
 @compiled
@@ -70,7 +73,7 @@ def _draw_fixation(work: Workspace, path: Path, p: Settings, hooks: Hooks, row: 
     path.x[n], path.y[n] = (j + noise[1]) / path.cells * path.width, (i + noise[2]) / path.cells * path.height
     if hooks.timed:
         timer = len(hooks.addresses) - 1
-        if not run_hook(hooks, timer, row, work, path, n, local_saliency(work.saliency, path, n), whole_grid(path)) > 0:
+        if not run_hook(hooks, timer, row, work, path, n, local_saliency(path, n), whole_grid(path)) > 0:
             return timer
         path.duration[n] = max(work.timing[0] * math.exp(work.timing[1] * noise[3]), _SHORTEST_DURATION)
     return ALL_WELL
@@ -98,7 +101,7 @@ def walk(
         p, path = settings[row], path_of(trials, trial)
         if trials.map_index[trial] != loaded:
             loaded = trials.map_index[trial]
-            load_saliency(work, trials.saliency[loaded])
+            load_saliency(work, path.saliency)
 
         count, pending = len(path.x), begin(work, path, p) if p.dynamic else Pending(0.0, 1.0)
         for n in range(count if len(maps) else count - 1):
@@ -126,7 +129,7 @@ def walk(
                         cell_of(path.y[n + 1], path.height, path.cells),
                         cell_of(path.x[n + 1], path.width, path.cells),
                     )
-                    probability[offset + n + 1] = with_noise(work.priority[i, j] / whole, p.zeta, path.cells**2)
+                    probability[offset + n + 1] = with_noise(work.priority[at(i, j)] / whole, p.zeta, path.cells**2)
     return ALL_WELL
 
 
@@ -136,7 +139,7 @@ def time_fixations(work: Workspace, trials: Trials, hooks: Hooks, fixations: Int
     for k in range(len(fixations)):
         trial, n = fixations[k, 0], fixations[k, 1]
         path = path_of(trials, trial)
-        local = local_saliency(trials.saliency[trials.map_index[trial]], path, n)
+        local = local_saliency(path, n)
         for row in range(timing.shape[1]):
             result = run_hook(hooks, len(hooks.addresses) - 1, row, work, path, n, local, whole_grid(path))
             if result == 0:

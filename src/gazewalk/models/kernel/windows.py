@@ -109,14 +109,14 @@ def place_windows(lines: Singles, path: Path, p: Settings, n: int) -> Sums:
 def saliency_masses(saliency: Singles, lines: Singles) -> tuple[float, float]:
     """The sums of saliency × the fixation window and × the post window, in one pass over the map."""
     fixation_mass = post_mass = spread(TINY)
-    for i in range(saliency.shape[0]):
-        fixation_row = post_row = spread(TINY)
-        for j in range(0, saliency.shape[1], WIDTH):
-            values = load(saliency, i, j)
-            fixation_row = fma(values, load(lines, FIXATION_WINDOW, j), fixation_row)
-            post_row = fma(values, load(lines, POST_WINDOW, j), post_row)
-        fixation_mass = fma(fixation_row, lines[FIXATION_WINDOW + 1, i], fixation_mass)
-        post_mass = fma(post_row, lines[POST_WINDOW + 1, i], post_mass)
+    for strip in range(len(saliency)):
+        fixation_sums = post_sums = spread(TINY)
+        for i in range(saliency.shape[1]):
+            values = load(saliency, strip, i)
+            fixation_sums = fma(values, lines[FIXATION_WINDOW + 1, i], fixation_sums)
+            post_sums = fma(values, lines[POST_WINDOW + 1, i], post_sums)
+        fixation_mass = fma(fixation_sums, load(lines, FIXATION_WINDOW, strip * WIDTH), fixation_mass)
+        post_mass = fma(post_sums, load(lines, POST_WINDOW, strip * WIDTH), post_mass)
     return total(fixation_mass), total(post_mass)
 
 
