@@ -6,8 +6,11 @@ import pytest
 from builders import SIZE, blob_map, one_trial
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numba import njit
 
 import gazewalk as gw
+from gazewalk.models.kernel import sharpening
+from gazewalk.models.kernel.layout import FLOOR, UNIT, workspace
 from gazewalk.models.likelihood import Likelihood
 from gazewalk.models.mechanisms import Mechanism
 from gazewalk.models.parameters import Parameter
@@ -135,6 +138,23 @@ def test_every_parameter_option_and_grid(seed):
 def test_extremes(parameters):
     rng = np.random.default_rng(1)
     check_against_oracle(random_trial(rng, count=10), blob_map(rng), parameters)
+
+
+@njit
+def raised_both_ways(work, peak, exponent):
+    sharpening._through_tables(work.attention, work.priority, work.lines, peak, exponent)
+    sharpening._through_logarithms(work.attention, work.inhibition, peak, exponent)
+
+
+@pytest.mark.parametrize("exponent", [0, 0.02, 0.3, 0.93, 2.5, 4.4, 5])
+@pytest.mark.parametrize("peak", [3 * FLOOR, 1e7, UNIT])
+def test_both_ways_to_a_power_are_right_on_any_processor(exponent, peak):
+    work = workspace(64, 64)
+    work.attention.flat = peak * np.exp(-np.geomspace(1e-3, 80, 64**2))
+    raised_both_ways(work, peak + FLOOR, float(exponent))
+    exact = ((work.attention.astype(float) + FLOOR) / (peak + FLOOR)) ** exponent
+    np.testing.assert_allclose(work.priority, exact, rtol=1.5e-6, atol=1e-12)
+    np.testing.assert_allclose(work.inhibition, exact, rtol=5e-6, atol=1e-10)
 
 
 def test_a_spiky_map_is_floored_and_still_matches():

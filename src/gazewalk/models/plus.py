@@ -12,7 +12,7 @@ import numpy as np
 from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
-from gazewalk.models.kernel.lanes import Lanes
+from gazewalk.models.kernel.lanes import Lanes, unchanging
 from gazewalk.models.kernel.powers import exp2_in_range, rough_log
 from gazewalk.models.kernel.views import Step, Target
 from gazewalk.models.mechanisms import Mechanism, Switch, Timer
@@ -38,22 +38,23 @@ def _typical(training: Scanpaths, maps: Densities) -> Floats:
 
 
 def _target_factor(target: Target, step: Step, p: Any) -> Lanes:
-    longer = rough_log(1 + target.amplitude) - step.table[_LOG_AMPLITUDE]
-    salient, tagged = rough_log(target.saliency), rough_log(1 + target.tagging)
-    lingered = math.log(step.duration) - step.table[_LOG_DURATION]
-    salient_here = math.log(step.saliency) - step.table[_LOG_SALIENCY]
+    typical_amplitude = unchanging(step.table, _LOG_AMPLITUDE)
+    lingered = math.log(step.duration) - unchanging(step.table, _LOG_DURATION)
+    salient_here = math.log(step.saliency) - unchanging(step.table, _LOG_SALIENCY)
     # The recent saccades count for more as there are more of them.
-    roaming = (math.log(1 + step.recent_amplitude) - step.table[_LOG_AMPLITUDE]) * (1 - 2 / (len(step.xs) + 1))
+    roaming = (math.log(1 + step.recent_amplitude) - typical_amplitude) * (1 - 2 / (len(step.xs) + 1))
+    longer, salient = rough_log(1 + target.amplitude) - typical_amplitude, rough_log(target.saliency)
     across, down = (target.x * (2 / step.width) - 1) ** 2, (target.y * (2 / step.height) - 1) ** 2
+    pull = p.center_pull + p.first_pull * (step.number == 1)
 
-    total = p.reach * target.amplitude - p.shortest / (1 + target.amplitude**2)
+    # What depends on x alone comes first, since the compiler then works it out once for a whole strip.
+    total = -across * pull - p.edge * (across**2) ** 2 - down * (pull + p.edge * down * down**2)
+    total += p.reach * target.amplitude - p.shortest / (1 + target.dx**2 + target.dy**2)
     total += target.cos_turn * (p.momentum + p.momentum_duration * lingered)
     total += p.horizontal * (((target.cos_direction**2) ** 2) ** 2) ** 2
     total += longer * (p.amplitude_memory * roaming + p.amplitude_saliency * salient_here)
     total += salient * (p.saliency_power + p.saliency_curve * salient + p.saliency_distance * longer)
-    total -= tagged * p.tag_power
-    total -= (across + down) * (p.center_pull + p.first_pull * (step.number == 1))
-    total -= p.edge * ((across**2) ** 2 + (down**2) ** 2)
+    total -= p.tag_power * rough_log(1 + target.tagging)
     return exp2_in_range(np.clip(total * (1 / math.log(2)), -_WIDEST_LOG2, _WIDEST_LOG2), 0.0)
 
 

@@ -189,6 +189,18 @@ def lookup(_: Any, table: Any, position: Any) -> Any:
 
 
 @intrinsic
+def unchanging(_: Any, table: Any, position: Any) -> Any:
+    """An entry of a 1-D array that nothing writes to, so that what depends on it can move out of a loop."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        entry = builder.load(builder.gep(context.make_array(table)(context, builder, values[0]).data, [values[1]]))
+        entry.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return entry
+
+    return table.dtype(table, types.intp), lower
+
+
+@intrinsic
 def where_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
     def emit(builder: Any, tested: Any, *options: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", tested, ir.Constant(FLOATS, None)), *options)

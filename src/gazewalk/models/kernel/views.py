@@ -105,12 +105,14 @@ def step_at(
 def target_at(step: Step, x: Lanes, y: float, saliency: Lanes, attention: Lanes, tagging: Lanes) -> Target:
     """The compiler drops whatever a mechanism does not use."""
     dx, dy = x - step.x, spread(y - step.y)
-    amplitude = square_root(fma(dx, dx, dy * dy))
-    inverse = 1.0 / maximum(amplitude, _NO_LENGTH)
+    squared = dx * dx + dy * dy
+    amplitude = square_root(squared)
+    inverse = amplitude * (1.0 / maximum(squared, _NO_LENGTH**2))  # this division need not wait for the root
     right, up = dx * inverse, (step.y - y) * inverse
     length = max(step.last_amplitude, _NO_LENGTH)
     last_right, last_up = step.last_dx / length, -step.last_dy / length
-    cos_turn, sin_turn = fma(right, last_right, up * last_up), fma(up, last_right, right * -last_up)
+    cos_turn = (dx * last_right + (step.y - y) * last_up) * inverse
+    sin_turn = (dx * -last_up + (step.y - y) * last_right) * inverse
     nearest = spread(_FAR**2)
     for k in range(max(len(step.xs) - 1 - RECENT, 0), len(step.xs) - 1):
         across = x - step.xs[k]
