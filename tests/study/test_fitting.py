@@ -132,7 +132,7 @@ def test_a_stored_posterior_opens_whole_and_passes_arvizs_own_checks(posterior, 
 def test_a_later_format_is_refused(posterior, tmp_path):
     tree = posterior.to_datatree()
     tree.attrs["format_version"] = 99
-    tree.to_netcdf(tmp_path / "fit.nc", engine="h5netcdf")
+    tree.to_netcdf(tmp_path / "fit.nc")
     with pytest.raises(gw.InputError, match="Upgrade"):
         gw.load_posterior(tmp_path / "fit.nc")
 

@@ -1,6 +1,7 @@
 """The result of one fit, and its stored form."""
 
 import json
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
@@ -16,6 +17,7 @@ from gazewalk.arrays import Floats
 from gazewalk.errors import InputError
 
 FORMAT_VERSION = 1
+_ENGINE: Any = "h5netcdf" if sys.version_info < (3, 15) else "netcdf4"  # as in pyproject.toml; both write netCDF-4
 _CHECKS = ["ess", "r_hat", "pareto_k"]
 
 
@@ -94,7 +96,7 @@ class Posterior:
         return tree
 
     def to_netcdf(self) -> bytes:
-        return bytes(self.to_datatree().to_netcdf(engine="h5netcdf"))
+        return bytes(self.to_datatree().to_netcdf(engine=_ENGINE))
 
 
 def densest_half(values: Floats) -> Floats:
@@ -109,14 +111,15 @@ class NewerFormatError(InputError):
 def load_posterior(path: str | PathLike[str]) -> Posterior:
     """Open a file from a run's `posteriors` folder."""
     try:
-        with xr.open_datatree(path, engine="h5netcdf") as tree:
+        with xr.open_datatree(path, engine=_ENGINE) as tree:
             if tree.attrs["format_version"] > FORMAT_VERSION:
                 raise NewerFormatError(
                     f"{path} was written by gazewalk {tree.attrs['gazewalk_version']}. Upgrade to open it."
                 )
+            diagnostics = tree["diagnostics"].dataset.to_dataframe()[[*_CHECKS, "sampler"]]
             return Posterior(
-                {str(name): values.to_numpy() for name, values in tree["posterior"].data_vars.items()},
-                tree["diagnostics"].dataset.to_dataframe()[[*_CHECKS, "sampler"]],
+                {name: tree["posterior"][name].to_numpy() for name in diagnostics.index},
+                diagnostics,
                 bool(tree.attrs["converged"]),
                 json.loads(tree.attrs["settings"]),
                 {str(name): values.to_numpy() for name, values in tree["constant_data"].data_vars.items()},

@@ -138,8 +138,11 @@ def _paragraph(results: Results) -> str:
 
 def section(results: Results) -> Section:
     paragraph = _paragraph(results)
-    tables = {name: model.parameter_table() for name, model in results.study.models.items()}
-    settings = pd.concat(tables, names=["model"]).reset_index(level=0)
+    settings = pd.DataFrame(
+        {"model": name, **row}
+        for name, model in results.study.models.items()
+        for row in model.parameter_table().to_dict("records")
+    )
     references = tomllib.loads(resources.files(__package__).joinpath("references.toml").read_text("utf-8"))
     table = (
         [Table("priors", "Each parameter's prior. One without a prior is fixed at its default.", settings)]
