@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 
@@ -84,3 +85,9 @@ def test_the_demo_recovers_its_parameters_and_a_second_start_compiles_nothing(tm
     again = gazewalk("score", tmp_path / "study/study.toml", "--model", "scenewalk2023").stdout
     assert "data loaded from" in again
     assert "data saved to" not in again
+
+
+def test_the_kernel_loads_where_nothing_can_be_cached():
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
+    code = "from gazewalk.models.kernel import caching, walk; assert not caching.can_cache()"
+    subprocess.run([sys.executable, "-c", code], env=os.environ | nowhere, check=True)

@@ -17,6 +17,16 @@ def _sources_digest() -> str:
     return fingerprint([path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))])
 
 
+@cache
+def can_cache() -> bool:
+    """Not where the install and the home folder are both read-only, as in some containers. Each start then compiles."""
+    try:
+        njit(cache=True)(_sources_digest.__wrapped__)
+    except RuntimeError:
+        return False
+    return True
+
+
 def keyed_on_sources(function: Function, *more: object) -> Function:
     """Numba notices edits to a function's own file only, but names its cache after `__qualname__`."""
     function.__qualname__ += f"_{fingerprint(_sources_digest(), *more)[:12]}"
@@ -25,4 +35,4 @@ def keyed_on_sources(function: Function, *more: object) -> Function:
 
 def entry_point(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
-    return njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(keyed_on_sources(function))
+    return njit(cache=can_cache(), nogil=True, error_model="numpy", _nrt=False)(keyed_on_sources(function))

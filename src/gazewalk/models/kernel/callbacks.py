@@ -14,7 +14,7 @@ from typing import Any
 from numba import carray, cfunc
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from gazewalk.models.kernel.caching import keyed_on_sources
+from gazewalk.models.kernel.caching import can_cache, keyed_on_sources
 from gazewalk.models.kernel.hooks import NOTHING, SIGNATURE
 from gazewalk.models.kernel.lanes import (
     WIDTH,
@@ -91,4 +91,4 @@ def callback(function: Callable[..., Any], parameter_names: tuple[str, ...], is_
     is_ours = function.__module__.startswith("gazewalk.")
     if is_ours:
         keyed_on_sources(bound, function.__name__, names, Path(inspect.getfile(function)).read_text("utf-8"))
-    return cfunc(SIGNATURE, cache=is_ours, error_model="numpy")(bound)
+    return cfunc(SIGNATURE, cache=is_ours and can_cache(), error_model="numpy")(bound)
