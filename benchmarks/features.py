@@ -3,9 +3,12 @@
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from measuring import OFF_DEFAULT, best_seconds, measured, plain_evaluation
+from PIL import Image
 from synthetic import SIZE, synthetic_study
 
 import gazewalk as gw
@@ -27,6 +30,7 @@ timing = "constant"
 [fit]
 models = ["density", "cheap"]
 """
+POOLED = '[fit]\npooling = "partial"'
 
 
 class Report:
@@ -53,6 +57,7 @@ def written(folder, data, more=""):
 
 def in_python():
     report, model = Report(), gw.model("scenewalk2023")
+    gw.fit(model, *synthetic_study(trials=1), seed=0, sampler="laplace")  # so that nothing below compiles
     for trials, fixations, grid in (
         (10, 20, 128),
         (2000, 3, 128),
@@ -92,6 +97,18 @@ def in_python():
             f"one pooled fit of 60 trials, {jobs} thread(s)",
             lambda jobs=jobs: gw.fit(model, data, maps, seed=1, jobs=jobs),
         )
+
+    with tempfile.TemporaryDirectory() as folder:
+        for observers, trials in (3, 4), (12, 8):
+            data, shape = synthetic_study(observers, trials, seed=5)[0], f"{observers} observers, {trials} images"
+            study, out = gw.load_study(written(Path(folder), data)), Path(folder, shape)
+            report(f"statistics with their report, {shape}", partial(gw.describe_study, study, out / "statistics"))
+            report(f"run with its report, {shape}", partial(gw.run_study, study, out))
+            report(f"the same from stored fits, {shape}", partial(gw.run_study, study, out))
+            pooled = gw.load_study(written(Path(folder), data, POOLED))
+            report(f"then the hierarchical fit, {shape}", partial(gw.run_study, pooled, out))
+            figure = gw.draw_scanpaths({"observed": data.select(image=0)})
+            report(f"a figure of scanpaths, {shape}", partial(figure.savefig, out / "scanpaths.png"))
 
 
 def at_scale():
@@ -139,8 +156,16 @@ def by_command():
             ):
                 command(line)
         written(Path(folder), synthetic_study(4, 8, seed=5)[0])
-        for line in ("run study.toml", "markov study.toml", "identify study.toml", "recover study.toml"):
+        pixels = np.random.default_rng(0).integers(256, size=(600, 800, 3), dtype=np.uint8)
+        Image.fromarray(pixels).save(Path(folder, "scene.png"))
+        for line in (
+            *(f"{name} study.toml" for name in ("run", "markov", "identify", "recover", "draw", "animate")),
+            "ablate study.toml --mechanism cross",
+            "plan study.toml --parameter sigma_a --effect 1 --observer-sd 1 --interaction-sd 0.5 --trials 4 --fits 10",
+            "predict scene.png",
+            "stimuli scene.png --pixels-per-degree 30 --gamma 2.2",
+        ):
             command(line)
-        written(Path(folder), synthetic_study(4, 8, seed=5)[0], '[fit]\npooling = "partial"')
+        written(Path(folder), synthetic_study(4, 8, seed=5)[0], POOLED)
         command("run study.toml")
         command("demo")

@@ -27,7 +27,7 @@ def measured(work):
         while True:
             with suppress(psutil.Error):
                 peak[0] = max(peak[0], sum(each.memory_info().rss for each in (process, *process.children())))
-            if done.wait(0.1):
+            if done.wait(0.05):
                 return
 
     watcher = threading.Thread(target=watch)

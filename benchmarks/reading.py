@@ -7,13 +7,12 @@ import gzip
 import multiprocessing
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
+from measuring import SHARED, measured
 from PIL import Image
 
 import gazewalk as gw
@@ -21,7 +20,7 @@ from gazewalk.data.pictures import open_picture
 from gazewalk.data.public.osie import fixation_table
 
 SETTINGS = {"position_unit": "px", "duration_unit": "ms", "size_px": (800, 600), "pixels_per_degree": 24}
-OSIE = [Path("osie/download/data/eye/fixations.mat"), Path(__file__).parents[2] / "shared/data/osie/fixations.mat"]
+OSIE = [Path("osie/download/data/eye/fixations.mat"), SHARED / "data/osie/fixations.mat"]
 
 
 def write_fixations(path: Path, count: int, per_trial: int = 25) -> None:
@@ -90,22 +89,15 @@ def write(case: str, path: Path) -> None:
     CASES[case][0](path)
 
 
-def peak_bytes() -> int:
-    if sys.platform == "win32":
-        return psutil.Process().memory_info().peak_wset
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 def measure(case: str, path: Path) -> str:
-    wall, cpu = time.perf_counter(), time.process_time()
-    try:
-        result = CASES[case][1](path)
-    except gw.InputError as error:
-        result = "refused" if case.startswith("past") else str(error)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    return f"{case:17} {wall:6.2f} s  {cpu:6.2f} s of CPU  {peak_bytes() / 1e6:6.0f} MB at the peak  {result}"
+    def outcome() -> str:
+        try:
+            return CASES[case][1](path)
+        except gw.InputError as error:
+            return "refused" if case.startswith("past") else str(error)
+
+    seconds, cpu_seconds, peak_mb, result = measured(outcome)
+    return f"{case:17} {seconds:6.2f} s  {cpu_seconds:6.2f} s of CPU  {peak_mb:6.0f} MB at the peak  {result}"
 
 
 def main() -> None:

@@ -5,12 +5,13 @@ python benchmarks/saliency.py ../shared/data
 
 import sys
 import tempfile
-import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measuring import SHARED, measured
 from PIL import Image
 
 import gazewalk as gw
@@ -22,9 +23,7 @@ from gazewalk.density.saliency import calibrate_saliency, image_densities, image
 
 
 def timed(function, *arguments, **options):
-    wall, processor = time.perf_counter(), time.process_time()
-    function(*arguments, **options)
-    return np.array([time.perf_counter() - wall, time.process_time() - processor])
+    return np.array(measured(partial(function, *arguments, **options))[:2])
 
 
 def mean_text(bits, data):
@@ -83,7 +82,7 @@ def search(folder):
 
 
 def main():
-    data = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "shared/data"
+    data = Path(sys.argv[1]) if len(sys.argv) > 1 else SHARED / "data"
     saliency(data / "osie")
     search(data / "potsdam")
 

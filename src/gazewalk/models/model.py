@@ -141,13 +141,11 @@ class Model(Definition):
             )
         trials, rows = batches.kernel_trials(self, data, maps), batches.row_count(values)
         pairs = batches.all_pairs(1, trials)
-        mean, one = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-        for row in range(rows):
-            batches.run(self, {name: column[[row]] for name, column in values.items()}, trials, pairs, jobs, maps=one)
-            if rows == 1:
-                return one
-            mean += one / rows
-        return mean
+        summed = np.zeros(shape, np.float32)
+        for row in range(rows):  # one at a time, so that no two threads add to one map
+            one = {name: column[[row]] for name, column in values.items()}
+            batches.run(self, one, trials, pairs, jobs, maps=summed)
+        return np.divide(summed, rows, out=summed)
 
 
 def _thinned(values: Values) -> Values:

@@ -8,7 +8,7 @@ from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
 from gazewalk.models.kernel.dynamics import Pending, advance, begin, commit
 from gazewalk.models.kernel.hooks import ALL_WELL, NOTHING, apply_factors, local_saliency, run_hook, whole_grid
-from gazewalk.models.kernel.lanes import WIDTH, compiled, load, store
+from gazewalk.models.kernel.lanes import WIDTH, compiled, fma, load, store
 from gazewalk.models.kernel.layout import UNIT, Hooks, Path, Settings, Trials, Workspace, at
 from gazewalk.models.kernel.targets import combine, draw_cell, raise_to, sharpen, start_from_saliency, with_noise
 from gazewalk.models.kernel.windows import cell_of, place_cross
@@ -56,14 +56,23 @@ def finish_map(
 
 
 @compiled
-def _copy_maps(work: Workspace, p: Settings, whole: float, layers: Singles) -> None:
-    cells = layers.shape[1]
+def _add_map(source: Singles, target: Singles, scale: float, constant: float) -> None:
+    cells = len(target)
     for i in range(cells):
-        for j in range(cells):
-            layers[0, i, j] = with_noise(work.priority[at(i, j)] / whole, p.zeta, cells**2)
-            if len(layers) > 1:
-                layers[1, i, j] = work.attention[at(i, j)] / UNIT
-                layers[2, i, j] = work.tagging[at(i, j)] / UNIT
+        for strip in range(cells // WIDTH):
+            j = strip * WIDTH
+            store(target, i, j, load(target, i, j) + fma(load(source, strip, i), scale, constant))
+        for j in range(cells - cells % WIDTH, cells):
+            target[i, j] += source[at(i, j)] * scale + constant
+
+
+@compiled
+def _add_maps(work: Workspace, p: Settings, whole: float, layers: Singles) -> None:
+    noise = with_noise(0.0, p.zeta, layers.shape[1] ** 2)
+    _add_map(work.priority, layers[0], (1 - p.zeta) / whole, noise)
+    if len(layers) > 1:
+        _add_map(work.attention, layers[1], 1 / UNIT, 0.0)
+        _add_map(work.tagging, layers[2], 1 / UNIT, 0.0)
 
 
 @compiled
@@ -92,8 +101,8 @@ def walk(
 ) -> int:
     """Run each (row, trial, offset) of `pairs`. Outputs that are not wanted have length zero.
 
-    For a trial's fixation n, `probability[offset + n]` gets its cell's probability, and `maps[offset + n]` the maps
-    at its end. With `noise`, every fixation but the first is drawn.
+    For a trial's fixation n, `probability[offset + n]` gets its cell's probability, and the maps at its end are added
+    to `maps[offset + n]`. With `noise`, every fixation but the first is drawn.
     """
     loaded = -1
     for pair in range(len(pairs)):
@@ -123,7 +132,7 @@ def walk(
                 if status != ALL_WELL:
                     return status
                 if len(maps):
-                    _copy_maps(work, p, whole, maps[offset + n])
+                    _add_maps(work, p, whole, maps[offset + n])
                 if len(probability):
                     i, j = (
                         cell_of(path.y[n + 1], path.height, path.cells),
