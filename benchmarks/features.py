@@ -39,8 +39,8 @@ class Report:
     def __init__(self):
         (self.unit,) = best_seconds(plain_evaluation(*synthetic_study()))
 
-    def __call__(self, name, work, fixations=None):
-        found = measured(work)
+    def __call__(self, name, work, fixations=None, own_memory=True):
+        found = measured(work, own_memory)
         each = f"{found.seconds / fixations * 1e6:8.1f} µs a fixation" if fixations else ""
         print(
             f"{name:52} {found.seconds:8.3f} s {found.seconds / self.unit:8.1f} plain {found.peak_mb:6.0f} MB {each}",
@@ -138,7 +138,9 @@ def by_command():
         def command(line):
             arguments = [sys.executable, "-m", "gazewalk", *line.split()]
             report(
-                f"gazewalk {line}"[:52], lambda: subprocess.run(arguments, cwd=folder, check=True, capture_output=True)
+                f"gazewalk {line}"[:52],
+                lambda: subprocess.run(arguments, cwd=folder, check=True, capture_output=True),
+                own_memory=False,
             )
 
         command("--help")

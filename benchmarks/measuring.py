@@ -20,13 +20,16 @@ class Measured(NamedTuple):
     result: object
 
 
-def measured(work):
+def measured(work, own_memory=True):
+    """Without `own_memory`, the peak is that of the processes that `work` starts."""
     process, done, peak = psutil.Process(), threading.Event(), [0]
 
     def watch():
         while True:
             with suppress(psutil.Error):
-                peak[0] = max(peak[0], sum(each.memory_info().rss for each in (process, *process.children())))
+                peak[0] = max(
+                    peak[0], sum(each.memory_info().rss for each in [process] * own_memory + process.children())
+                )
             if done.wait(0.05):
                 return
 

@@ -38,9 +38,8 @@ def mean_gains(scores: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["measure", *keys, "mean", "low", "high", "trials", "converged"])
 
 
-def _label(key: tuple[str, str], scores: pd.DataFrame) -> str:
-    model, density = key
-    return model if scores["density"].nunique() == 1 else f"{model} ({density})"
+def _labels(rows: pd.DataFrame, scores: pd.DataFrame) -> pd.Series:
+    return rows["model"] if scores["density"].nunique() == 1 else rows["model"] + " (" + rows["density"] + ")"
 
 
 def paired_differences(scores: pd.DataFrame) -> pd.DataFrame:
@@ -48,10 +47,7 @@ def paired_differences(scores: pd.DataFrame) -> pd.DataFrame:
     trial = list(scores.columns[scores.columns.get_loc("subject") : scores.columns.get_loc("trial") + 1])
     rows = []
     for measure, table in _scored(scores):
-        groups = {
-            _label(key, scores): group.set_index(trial)
-            for key, group in table.groupby(["model", "density"], sort=False)
-        }
+        groups = {name: group.set_index(trial) for name, group in table.groupby(_labels(table, scores), sort=False)}
         for (first_name, first), (second_name, second) in combinations(groups.items(), 2):
             pairs = first.join(second[[" gain", "converged"]].add_suffix(" second"), how="inner").reset_index()
             difference = clustered_mean(pairs[" gain second"] - pairs[" gain"], pairs[" weight"], pairs[_CLUSTERS])
@@ -82,10 +78,9 @@ def _codings(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     products = pd.DataFrame(
         {f"({a}) × ({b})": models[a] * densities[b] for a in models for b in densities}, table.index
     )
-    cells = pd.Series([_label(key, table) for key in zip(table["model"], table["density"], strict=True)], table.index)
     return {
         "custom": pd.concat([models, densities, products], axis="columns"),
-        "treatment": _against_first(cells, centered=False),
+        "treatment": _against_first(_labels(table, table), centered=False),
     }
 
 

@@ -12,10 +12,11 @@ import numpy as np
 from scipy import linalg
 
 from gazewalk.arrays import Floats
+from gazewalk.inference import DEFAULT_BUDGET
 from gazewalk.inference.diagnostics import CHAINS, DRAWS, effective_size, normalised
 from gazewalk.inference.hierarchy import Hierarchy, Sites, times
 from gazewalk.inference.importance import importance_sampler
-from gazewalk.inference.samplers import DEFAULT_BUDGET, default_sampler
+from gazewalk.inference.samplers import default_sampler
 from gazewalk.inference.target import Gaussian, Sample, Target
 
 # From [unit, point, dimension] to [unit, point]. The flag asks for the exact likelihood, and not a guide.

@@ -8,7 +8,6 @@ from gazewalk.inference.dream import dream_sampler
 from gazewalk.inference.importance import importance_sampler
 from gazewalk.inference.target import Sample, Sampler, Target
 
-DEFAULT_BUDGET = 220_000  # exact evaluations
 _IMPORTANCE_SHARE = 1 / 11
 
 

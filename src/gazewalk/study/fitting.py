@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from threading import Event
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 from threadpoolctl import ThreadpoolController
 
 from gazewalk.arrays import Floats, fingerprint, generator
@@ -18,32 +17,15 @@ from gazewalk.errors import InputError
 from gazewalk.inference.diagnostics import Diagnostics
 from gazewalk.inference.laplace import approximated
 from gazewalk.inference.optimise import maximise
-from gazewalk.inference.samplers import DEFAULT_BUDGET, SAMPLERS
+from gazewalk.inference.samplers import SAMPLERS
 from gazewalk.inference.target import Sample
 from gazewalk.models.likelihood import Likelihood
 from gazewalk.models.model import Maps, Model, as_densities
-from gazewalk.settings import Section
 from gazewalk.study import targets
+from gazewalk.study.method import Method
 from gazewalk.study.posterior import Posterior
 
 _OPTIMISED = {"map": targets.for_map, "ml": targets.for_maximum_likelihood}
-
-
-class Method(Section):
-    """How to fit."""
-
-    seed: int = Field(default=1, ge=0, strict=True)
-    sampler: Literal["importance", "dream", "laplace", "map", "ml"] = "importance"
-    max_evaluations: int = Field(default=DEFAULT_BUDGET, ge=200, strict=True)
-
-    @property
-    def gives_draws(self) -> bool:
-        return self.sampler in SAMPLERS
-
-    @property
-    def for_shared(self) -> "Method":
-        """Shared parameters are held at their mode, so they need none of the sampling that their number makes slow."""
-        return self.model_copy(update={"sampler": "laplace"})
 
 
 @cache

@@ -10,7 +10,8 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
 from gazewalk.models.model import Model
-from gazewalk.study.fitting import Fit, Method, planned_fit
+from gazewalk.study.fitting import Fit, planned_fit
+from gazewalk.study.method import Method
 from gazewalk.study.study import Study
 from gazewalk.study.targets import Population
 

@@ -10,7 +10,8 @@ from gazewalk.analysis.power import Effect, power
 from gazewalk.arrays import generator
 from gazewalk.errors import InputError, choices
 from gazewalk.progress import Progress, no_progress
-from gazewalk.study.fitting import Method, planned_fit
+from gazewalk.study.fitting import planned_fit
+from gazewalk.study.method import Method
 from gazewalk.study.study import Study
 from gazewalk.study.workers import run_fits
 

@@ -13,7 +13,7 @@ from gazewalk.errors import InputError
 from gazewalk.models.parameters import Prior
 from gazewalk.settings import Count, Number, Section
 from gazewalk.study.densities import DensitySettings
-from gazewalk.study.fitting import Method
+from gazewalk.study.method import Method
 from gazewalk.study.search_settings import SearchSettings
 from gazewalk.study.statistics_settings import StatisticsSettings
 

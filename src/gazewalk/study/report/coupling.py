@@ -11,7 +11,7 @@ from gazewalk.models import catalogue
 from gazewalk.plots.estimates import plot_intervals
 from gazewalk.plots.style import panels
 from gazewalk.study.execution import fit_cells
-from gazewalk.study.fitting import Method
+from gazewalk.study.method import Method
 from gazewalk.study.plan import plan
 from gazewalk.study.report.blocks import Block, Picture, Section, Text
 from gazewalk.study.study import Study

@@ -1,0 +1,23 @@
+"""How to fit. It stands apart so that a study file loads without the samplers' libraries."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from gazewalk.inference import DEFAULT_BUDGET
+from gazewalk.settings import Section
+
+
+class Method(Section):
+    seed: int = Field(default=1, ge=0, strict=True)
+    sampler: Literal["importance", "dream", "laplace", "map", "ml"] = "importance"
+    max_evaluations: int = Field(default=DEFAULT_BUDGET, ge=200, strict=True)
+
+    @property
+    def gives_draws(self) -> bool:
+        return self.sampler in ("importance", "dream")
+
+    @property
+    def for_shared(self) -> "Method":
+        """Shared parameters are held at their mode, so they need none of the sampling that their number makes slow."""
+        return self.model_copy(update={"sampler": "laplace"})
