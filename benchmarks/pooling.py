@@ -1,10 +1,10 @@
-"""Partial pooling against separate fits, on simulated studies: `python benchmarks/pooling.py [STUDIES]`.
+"""Partial pooling against separate fits, on simulated studies: `python benchmarks/pooling.py [STUDIES] [--from-prior]`.
 
-Each has 10 observers, two tasks and two trials in each. Its population is drawn anew. All nine parameters are free,
-on a grid of 32² to save time.
+Each has 10 observers, two tasks and two trials in each. Its population is drawn anew, near the model's defaults or from
+the hierarchy's own prior. All nine parameters are free, on a grid of 32² to save time.
 """
 
-import sys
+import argparse
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from synthetic import SIZE, synthetic_study
 
 import gazewalk as gw
 from gazewalk.progress import no_progress
+from gazewalk.inference.hierarchy import SD_SCALE
 from gazewalk.study.execution import fit_cells
 from gazewalk.study.plan import plan
 from gazewalk.study.recovery import simulate_groups
@@ -25,15 +26,22 @@ from gazewalk.study.stages import fit_in_stages
 MODEL, BY, OBSERVERS = gw.model("scenewalk2023"), ["subject", "task"], 10
 
 
-def one_study(seed):
+def population(default, from_prior, rng):
+    """The two tasks' means, and the SDs between observers and within them, where the prior is standard normal."""
+    if from_prior:
+        return rng.normal() + rng.normal() * np.array([-1, 1]) / 2**0.5, *abs(rng.normal(0, SD_SCALE, 2))
+    return default + rng.normal(0, 0.15, 2), 0.2, 0.1
+
+
+def one_study(seed, from_prior):
     rng, (template, maps) = np.random.default_rng(seed), synthetic_study(OBSERVERS, 4, grid=32, seed=seed)
     trials = template.trials.copy()
     trials.insert(1, "task", np.where(trials["image"].astype(int) < 2, "a", "b"))
     truths, contrasts = trials[BY].drop_duplicates(), {}
     for name, prior in MODEL.priors.items():
-        levels = prior.to_normal(np.array(MODEL.parameters[name].default)) + rng.normal(0, 0.15, 2)
+        levels, between, within = population(prior.to_normal(np.array(MODEL.parameters[name].default)), from_prior, rng)
         truths[name] = prior.from_normal(
-            levels + rng.normal(0, 0.2, (OBSERVERS, 1)) + rng.normal(0, 0.1, (OBSERVERS, 2))
+            levels + rng.normal(0, between, (OBSERVERS, 1)) + rng.normal(0, within, (OBSERVERS, 2))
         ).ravel()
         contrasts[name] = np.diff(prior.from_normal(levels))[0]
     data = simulate_groups(MODEL, replace(template, trials=trials), maps, truths, BY, rng)
@@ -61,10 +69,10 @@ def one_study(seed):
     )
 
 
-def main(studies):
+def main(studies, from_prior):
     rows = []
     for seed in range(studies):
-        rows.append(one_study(seed))
+        rows.append(one_study(seed, from_prior))
         table = pd.concat(rows)
         low, high = np.array(stats.binom.interval(0.99, len(table), 0.9)) / len(table)
         print(
@@ -79,4 +87,7 @@ def main(studies):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 12)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="?", type=int, default=10)
+    parser.add_argument("--from-prior", action="store_true")
+    main(**vars(parser.parse_args()))

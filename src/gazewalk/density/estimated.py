@@ -183,7 +183,8 @@ class EstimatedDensities(Densities):
         if cloud is None or not others:
             raise InputError(
                 f"There is no map for {describe(self.columns, key)}: no other observer has fixations there, and a map "
-                "never holds the scored observer's own. Leave that image out, or supply maps as files."
+                "never holds the scored observer's own. Leave such images out with min_observers = 2 (5 or more give "
+                'better maps) under [data.cleaning], or use a density with source = "files" or "image".'
             )
         if image in self._limits:
             others.sort(key=self._ranks[key[:-1]].__getitem__)

@@ -10,6 +10,7 @@ from gazewalk.data.patterns import matching_files
 from gazewalk.data.raw.samples import sampling_interval
 from gazewalk.data.sheet import TABLE
 from gazewalk.data.survey import Survey, pictures_near, survey
+from gazewalk.data.values import label
 from gazewalk.errors import listing
 
 _REST = """
@@ -76,6 +77,9 @@ def _naming(told: Survey, unclear: list[str]) -> Iterator[str]:
     if unclear:
         blanks = ", ".join(f'{role} = ""' for role in unclear)
         yield f"columns = {{ {blanks} }}  # TODO: choose from {listing(map(_quoted, names), most=40) or 'nothing'}"
+        examples = (f"{_quoted(name)} has {_quoted(label(told.sheet.table[name].iloc[0])[:30])}" for name in names)
+        if names and len(told.sheet.table):
+            yield f"# In the first row, {listing(examples, most=40)}."
     for role in ("subject", "image"):
         if role in unclear and not told.found[role]:
             yield f'# constants = {{ {role} = "" }}  # in place of a column, if there is just one {role}'
@@ -89,7 +93,7 @@ def _choices(told: Survey) -> Iterator[str]:
     if told.has_two_eyes:
         yield 'eye = "right"  # the file has both; or "left"'
     if told.sheet.format != TABLE and told.sheet.format.position_units[0] != "image-fraction":
-        yield '# offset = "centered"  # TODO, unless the images filled the screen; or their corner, as [112, 84]'
+        yield '# offset = "centered"  # TODO, with screen_size_px, unless images filled the screen; or as [112, 84]'
     else:
         yield "# offset = [0, 0]  # where the image's origin lies in the data's coordinates"
     if told.raw:
