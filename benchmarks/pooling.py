@@ -15,8 +15,8 @@ from scipy import stats
 from synthetic import SIZE, synthetic_study
 
 import gazewalk as gw
-from gazewalk.progress import no_progress
 from gazewalk.inference.hierarchy import SD_SCALE
+from gazewalk.progress import no_progress
 from gazewalk.study.execution import fit_cells
 from gazewalk.study.plan import plan
 from gazewalk.study.recovery import simulate_groups
