@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from gazewalk.inference.diagnostics import LEAST_ESS, MOST_R_HAT
-from gazewalk.plots.style import PALETTE, TROUBLE
+from gazewalk.plots.style import PALETTE, TROUBLE, colours
 
 
 def plot_marginals(curves: pd.DataFrame, ax: Axes, interval: tuple[float, float]) -> None:
@@ -65,10 +65,10 @@ def plot_recovery(fits: pd.DataFrame, ax: Axes) -> None:
 
 
 def plot_shrinkage(fits: pd.DataFrame, ax: Axes) -> None:
-    """One parameter's `pooled` estimates against its `separate` ones."""
-    ax.scatter(
-        fits["separate"], fits["pooled"], 10, np.where(fits["converged"], PALETTE[0], TROUBLE), alpha=0.7, linewidths=0
-    )
+    """One parameter's `pooled` estimates against its `separate` ones, with a colour for each `density`."""
+    for density, rows in fits.groupby("density", sort=False):
+        colour = np.where(rows["converged"], colours(fits["density"])[density], TROUBLE)
+        ax.scatter(rows["separate"], rows["pooled"], 10, colour, alpha=0.7, linewidths=0, gid=density)
     middle = fits["separate"].mean()
     ax.axline((middle, middle), slope=1, color="black", linestyle="--", linewidth=0.8)
     ends = [*ax.get_xlim(), *ax.get_ylim()]

@@ -36,6 +36,7 @@ _STYLE: Any = {
     "axes.spines.right": False,
     "legend.frameon": False,
     "pdf.fonttype": 42,
+    "text.hinting": "no_hinting",  # so that text is as wide in the PNG, which sets the layout, as in the PDF
     "text.parse_math": False,  # a user's label with two dollar signs is text
 }
 
