@@ -8,8 +8,8 @@ from scipy import integrate, stats
 
 import gazewalk as gw
 from gazewalk.models.custom import load_mechanism
+from gazewalk.models.families import FAMILIES
 from gazewalk.models.memory import spatial_bits_remembering
-from gazewalk.models.timers import FAMILIES
 
 SALIENCY = blob_map(np.random.default_rng(1), 40)
 MAPS = gw.densities_from_arrays(dict.fromkeys([1, 2, 3, "a"], SALIENCY), grid=40)

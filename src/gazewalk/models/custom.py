@@ -11,9 +11,9 @@ from typing import Any
 
 from gazewalk.data.delimited import read_text
 from gazewalk.errors import InputError, choices
+from gazewalk.models.families import FAMILIES
 from gazewalk.models.mechanisms import Mechanism, Timer
 from gazewalk.models.parameters import Parameter, Prior
-from gazewalk.models.timers import FAMILIES
 
 Declared = Prior | Parameter | float
 

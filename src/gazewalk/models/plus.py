@@ -12,13 +12,14 @@ import numpy as np
 from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
+from gazewalk.models.families import FAMILIES
 from gazewalk.models.kernel.lanes import Lanes, unchanging
 from gazewalk.models.kernel.powers import exp2_in_range, rough_log
 from gazewalk.models.kernel.views import Step, Target
 from gazewalk.models.mechanisms import Mechanism, Switch, Timer
 from gazewalk.models.model import Model
 from gazewalk.models.parameters import POSITIVE, Parameter, prior
-from gazewalk.models.timers import FAMILIES, mean_log2_saliency
+from gazewalk.models.timers import mean_log2_saliency
 
 _LOG_AMPLITUDE, _LOG_DURATION, _LOG_SALIENCY = range(3)
 _WIDEST_LOG2 = 60.0  # a float32 holds the product of such a factor and the map
@@ -171,5 +172,5 @@ def extended(base: Model) -> Model:
         source="gazewalk's extension of Schwetlick et al. 2023",
         summary="scenewalk2023 with seven more mechanisms and a better timer",
         switches=switches,
-        shared=tuple(name for name in model.priors if name not in _INDIVIDUAL),
+        shared=tuple(name for name in ("eta", *model.priors) if name not in _INDIVIDUAL),
     )

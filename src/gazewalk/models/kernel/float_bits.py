@@ -28,7 +28,7 @@ def _exponent_bits(builder: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def mantissa(_: Any, value: Any) -> Any:
+def mantissa_near_one(_: Any, value: Any) -> Any:
     """The m in [√½, √2) for which a positive value is m · 2^e."""
 
     def emit(builder: Any, vector: Any) -> Any:
@@ -39,7 +39,7 @@ def mantissa(_: Any, value: Any) -> Any:
 
 @intrinsic
 def shifted_exponent(_: Any, value: Any) -> Any:
-    """e · 2²³, for the e that goes with `mantissa`."""
+    """e · 2²³, for the e that goes with `mantissa_near_one`."""
     return lanes_type(value), lowering(lambda builder, vector: builder.sitofp(_exponent_bits(builder, vector), FLOATS))
 
 
@@ -55,7 +55,7 @@ def add_to_exponent(_: Any, value: Any, holder: Any) -> Any:
 
 
 @intrinsic
-def significand(_: Any, value: Any) -> Any:
+def mantissa(_: Any, value: Any) -> Any:
     """The m in [1, 2) for which a positive value is m · 2^e."""
 
     def emit(builder: Any, vector: Any) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gazewalk.arrays import Floats
-from gazewalk.models.kernel.float_bits import add_to_exponent, mantissa, not_below, shifted_exponent
+from gazewalk.models.kernel.float_bits import add_to_exponent, mantissa_near_one, not_below, shifted_exponent
 from gazewalk.models.kernel.lanes import Lanes, compiled, fma
 
 LOWEST_POWER = -120.0  # results stay clear of denormals, which some processors handle a hundred times slower
@@ -28,7 +28,7 @@ _EXP2 = through_origin(lambda r: np.exp2(r) - 1, -0.5, 0.5, 5)
 @compiled
 def scaled_log2(x: Lanes, scale: float) -> Lanes:
     """`scale` · log₂ x. The scale goes into the coefficients, outside the loop over cells."""
-    m = mantissa(x) - 1.0
+    m = mantissa_near_one(x) - 1.0
     series = fma(m, scale * _LOG2[6], scale * _LOG2[5])
     series = fma(m, fma(m, series, scale * _LOG2[4]), scale * _LOG2[3])
     series = fma(m, fma(m, series, scale * _LOG2[2]), scale * _LOG2[1])
@@ -39,7 +39,7 @@ def scaled_log2(x: Lanes, scale: float) -> Lanes:
 @compiled
 def rough_log(x: Lanes) -> Lanes:
     """ln x for a positive x, to 1e-5. That serves a factor, from which nothing is subtracted."""
-    m = mantissa(x) - 1.0
+    m = mantissa_near_one(x) - 1.0
     series = fma(m, fma(m, fma(m, fma(m, _ROUGH_LOG[4], _ROUGH_LOG[3]), _ROUGH_LOG[2]), _ROUGH_LOG[1]), _ROUGH_LOG[0])
     return fma(m, series, shifted_exponent(x) * (math.log(2) * 2.0**-23))
 

@@ -7,7 +7,7 @@ from llvmlite.binding import get_host_cpu_features
 from numba import config
 
 from gazewalk.arrays import Singles
-from gazewalk.models.kernel.float_bits import by_exponent, significand
+from gazewalk.models.kernel.float_bits import by_exponent, mantissa
 from gazewalk.models.kernel.lanes import WIDTH, Lanes, compiled, fma, load, spread, store, total
 from gazewalk.models.kernel.layout import FLOOR, ON_GRID, POWER_TABLES
 from gazewalk.models.kernel.powers import exp2, scaled_log2
@@ -57,7 +57,7 @@ def _through_logarithms(source: Singles, target: Singles, peak: float, exponent:
 @compiled
 def _exponent_tables(lines: Singles, peak: float, exponent: float) -> Lanes:
     """The two factors of (2^e / peak)^exponent, as `by_exponent` reads them."""
-    low, step = 1.0, 2.0 ** (exponent)
+    low, step = 1.0, 2.0**exponent
     for digit in range(16):
         lines[POWER_TABLES, digit], low = low, low * step
     high = 2.0 ** (-exponent * (127 + math.log2(peak)))
@@ -85,7 +85,7 @@ def _through_tables(source: Singles, target: Singles, lines: Singles, peak: floa
         part = spread(0.0)
         for k in range(start, min(start + _SUMMED_AT_ONCE, count)):
             x = load(source, 0, k) + FLOOR
-            m = significand(x) - 1.5
+            m = mantissa(x) - 1.5
             series = fma(m, fma(m, fma(m, fma(m, fma(m, fma(m, c6, c5), c4), c3), c2), c1), c0)
             values = series * by_exponent(tables, x)
             store(target, 0, k, values)
