@@ -137,8 +137,9 @@ EFIX R 4030 4228 200 600.0 500.0 900
 EFIX R 4250 4448 200 610.0 5"""
 
 
-def test_asc_trials_eyes_onsets_and_a_cut_line(tmp_path):
-    data = load(saved(tmp_path, "p1.asc", ASC), eye="left")
+@pytest.mark.parametrize("text", [ASC, ASC.replace("EFIX ", "EFIX\xa0").replace("MSG ", "MSG\xa0")])
+def test_asc_trials_eyes_onsets_and_a_cut_line(tmp_path, text):
+    data = load(saved(tmp_path, "p1.asc", text), eye="left")
     assert data.trials[["subject", "task", "eye", "image", "trial"]].to_numpy().tolist() == [
         ["p1", "count people", "L", "old town.jpg", "1"],
         ["p1", "guess", "R", "lake.jpg", "3"],

@@ -113,3 +113,10 @@ def test_saliency_lengthens_potsdams_fixations_but_not_shuffled_ones(potsdam):
     )
     data = read(shuffled, duration_unit="s", size_deg=tuple(potsdam.data.size[0]))
     assert answer(gw.Study(potsdam.path, potsdam.settings, data, {"pooled": potsdam.densities()}))["answer"] == "no"
+
+
+def test_trials_without_a_turn_still_get_a_report(tmp_path):
+    table = random_table(np.random.default_rng(1), subjects=3, images=4, fixations=3)
+    results = run(tmp_path, table, "max_fixations = 2\n")
+    assert (results / "figures/distributions.pdf").exists()
+    assert not (results / "figures/turning_angles.pdf").exists()

@@ -4,6 +4,8 @@ import gzip
 import io
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 from charset_normalizer import from_bytes
 
@@ -16,7 +18,9 @@ _PROBE_BYTES = 32 << 20
 
 def _check_unpacked_size(file: io.BufferedReader, packed_bytes: int, path: Path) -> None:
     """Gzip states a size, but modulo 4 GB and of its last part alone. The start's ratio shows what that hides."""
-    with gzip.open(file) as stream:
+    # In sips, or gzip would read so far ahead that the position says nothing of the ratio.
+    sips: Any = SimpleNamespace(read=lambda size: file.read(min(size, 4096)))
+    with gzip.open(sips) as stream:
         if len(stream.read(_PROBE_BYTES)) < _PROBE_BYTES:
             return
         extrapolated = _PROBE_BYTES * packed_bytes / file.tell()
