@@ -38,7 +38,8 @@ def mean_gains(scores: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["measure", *keys, "mean", "low", "high", "trials", "converged"])
 
 
-def _labels(rows: pd.DataFrame, scores: pd.DataFrame) -> pd.Series:
+def model_labels(rows: pd.DataFrame, scores: pd.DataFrame) -> pd.Series:
+    """Each row's model, with its density where `scores` has several."""
     return rows["model"] if scores["density"].nunique() == 1 else rows["model"] + " (" + rows["density"] + ")"
 
 
@@ -47,7 +48,9 @@ def paired_differences(scores: pd.DataFrame) -> pd.DataFrame:
     trial = list(scores.columns[scores.columns.get_loc("subject") : scores.columns.get_loc("trial") + 1])
     rows = []
     for measure, table in _scored(scores):
-        groups = {name: group.set_index(trial) for name, group in table.groupby(_labels(table, scores), sort=False)}
+        groups = {
+            name: group.set_index(trial) for name, group in table.groupby(model_labels(table, scores), sort=False)
+        }
         for (first_name, first), (second_name, second) in combinations(groups.items(), 2):
             pairs = first.join(second[[" gain", "converged"]].add_suffix(" second"), how="inner").reset_index()
             difference = clustered_mean(pairs[" gain second"] - pairs[" gain"], pairs[" weight"], pairs[_CLUSTERS])
@@ -80,7 +83,7 @@ def _codings(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     )
     return {
         "custom": pd.concat([models, densities, products], axis="columns"),
-        "treatment": _against_first(_labels(table, table), centered=False),
+        "treatment": _against_first(model_labels(table, table), centered=False),
     }
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gazewalk.analysis.comparison import model_labels
 from gazewalk.plots.style import PALETTE, colours, panel_for_each
 
 
@@ -56,11 +57,7 @@ def contrasts_figure(table: pd.DataFrame, value: str, filled: str | None = None)
 
 def plot_gains(means: pd.DataFrame, observers: pd.DataFrame, ax: Axes) -> None:
     """Mean gains by model and density, with a tick for each observer's."""
-    several = means["density"].nunique() > 1
-    means, observers = (
-        each.assign(label=each["model"] + (" (" + each["density"] + ")" if several else ""))
-        for each in (means, observers)
-    )
+    means, observers = [each.assign(label=model_labels(each, means)) for each in (means, observers)]
     rows = pd.Index(means["label"]).get_indexer(observers["label"])
     ax.scatter(observers["mean"], rows + 0.22, 30, "0.45", marker="|", linewidths=0.7, gid="one observer")
     plot_intervals(means, ax, "label")

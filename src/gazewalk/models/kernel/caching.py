@@ -21,7 +21,7 @@ def _sources_digest() -> str:
 def can_cache() -> bool:
     """Not where the install and the home folder are both read-only, as in some containers. Each start then compiles."""
     try:
-        njit(cache=True)(_sources_digest.__wrapped__)
+        njit(cache=True)(lambda: None)
     except RuntimeError:
         return False
     return True
