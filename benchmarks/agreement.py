@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 import gazewalk as gw
+from gazewalk.fitting.blocks import blocks, for_sampling
 from gazewalk.inference.dream import dream_sampler
 from gazewalk.models.likelihood import Likelihood
-from gazewalk.study.targets import blocks, for_sampling
 
 
 def main():

@@ -17,11 +17,11 @@ from synthetic import SIZE, synthetic_study
 import gazewalk as gw
 from gazewalk.inference.hierarchy import SD_SCALE
 from gazewalk.progress import no_progress
-from gazewalk.study.execution import fit_cells
-from gazewalk.study.plan import plan
+from gazewalk.runs.cases import plan
+from gazewalk.runs.execution import fit_cells
+from gazewalk.runs.stages import fit_in_stages
 from gazewalk.study.recovery import simulate_groups
-from gazewalk.study.settings import StudySettings
-from gazewalk.study.stages import fit_in_stages
+from gazewalk.studyfile.settings import StudySettings
 
 MODEL, BY, OBSERVERS = gw.model("scenewalk2023"), ["subject", "task"], 10
 

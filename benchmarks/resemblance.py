@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import stats
 
 import gazewalk as gw
-from gazewalk.study.folder import ResultsFolder
+from gazewalk.output.folder import ResultsFolder
 from gazewalk.study.running import fitted_in
 
 

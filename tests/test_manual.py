@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import gazewalk as gw
 from gazewalk.cli import app
-from gazewalk.study.settings import StudySettings
+from gazewalk.studyfile.settings import StudySettings
 
 DOCS = Path(__file__).parents[1] / "docs"
 

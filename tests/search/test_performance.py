@@ -7,8 +7,8 @@ from scipy import stats
 
 import gazewalk as gw
 from gazewalk.analysis.search import performance_by_difficulty, search_performance
-from gazewalk.study.report import search
-from gazewalk.study.report.page import render
+from gazewalk.report import search
+from gazewalk.report.page import render
 
 
 def trials(**columns):

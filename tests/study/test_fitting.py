@@ -8,7 +8,7 @@ from builders import SIZE, blob_map, random_table, read
 from scipy import special, stats
 
 import gazewalk as gw
-from gazewalk.study.posterior import densest_half
+from gazewalk.fitting.posterior import densest_half
 
 SALIENCY = blob_map(np.random.default_rng(1), 64)
 MAPS = gw.densities_from_arrays(dict.fromkeys(range(1, 6), SALIENCY), grid=64)

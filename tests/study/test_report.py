@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 import gazewalk as gw
 from gazewalk.cli import app
-from gazewalk.study import fitting
-from gazewalk.study.report import coupling
+from gazewalk.fitting import fit as fitting
+from gazewalk.report import coupling
 
 HOSTILE = ["<script>document.title='run'</script>", "=1+1", "../x", "$a$ \\frac"]
 

@@ -14,8 +14,8 @@ from builders import QUICK, command, random_table, write_study
 from scipy import special, stats
 
 import gazewalk as gw
-from gazewalk.study import fitting
-from gazewalk.study.folder import ResultsFolder
+from gazewalk.fitting import fit as fitting
+from gazewalk.output.folder import ResultsFolder
 
 TABLE = random_table(np.random.default_rng(0), subjects=4, images=4, fixations=8, task=["count", "guess"])
 FILE_MAPS = '[densities.files]\nsource = "files"\nfolder = "maps"\n'

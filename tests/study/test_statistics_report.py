@@ -7,9 +7,9 @@ from PIL import Image
 import gazewalk as gw
 from gazewalk.analysis.start_position import start_deviation
 from gazewalk.errors import InputError
+from gazewalk.report import contents, statistics
+from gazewalk.report.blocks import Picture, Text
 from gazewalk.study.describing import describe_study
-from gazewalk.study.report import contents, statistics
-from gazewalk.study.report.blocks import Picture, Text
 
 FIT = '[fit]\nmodels = ["density", "gaussian_aperture"]\ngrid = 16\n'
 

@@ -15,8 +15,8 @@ def init(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The study file to write.")] = Path("study.toml"),
 ) -> None:
     """Write a commented study file with all that the data tell."""
-    from gazewalk.study.new_files import write_new
-    from gazewalk.study.template import study_template
+    from gazewalk.output.new_files import write_new
+    from gazewalk.studyfile.template import study_template
 
     write_new(out, study_template(fixations, out).encode())
     say(f"Wrote {out}. Fill in what is marked TODO, then run: gazewalk check {out}")
@@ -33,10 +33,10 @@ def check(
     """Show what was read, what was left out and why, and a picture."""
     from gazewalk.analysis.overview import by_observer, dropped_by_observer, tally
     from gazewalk.data.delimited import to_csv
+    from gazewalk.output.new_files import write_new
+    from gazewalk.report.data import description
     from gazewalk.study.checking import count_fits, draw_picture, notes
-    from gazewalk.study.new_files import write_new
-    from gazewalk.study.report.data import description
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     study = load_study(study_file)
     if export:

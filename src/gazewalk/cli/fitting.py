@@ -11,11 +11,11 @@ from gazewalk.cli.console import progress_bar, say, show_table
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gazewalk.study.results import Results
+    from gazewalk.runs.results import Results
 
 
 def _finish(results: "Results", out: Path, recovery: "pd.DataFrame | None" = None) -> None:
-    from gazewalk.study.report.contents import headlines
+    from gazewalk.report.contents import headlines
 
     if recovery is not None:
         show_table(recovery)
@@ -44,7 +44,7 @@ def demo(
 def run(study_file: StudyFile, out: Out = Path("results"), jobs: Jobs = None, scheduler: Scheduler = None) -> None:
     """Fit the models, score them on held-out trials and write the report. It goes on from any stored fits."""
     from gazewalk.study.running import run_study
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     study = load_study(study_file)
     with progress_bar() as progress:
@@ -65,7 +65,7 @@ def recover(
 ) -> None:
     """Simulate the study's design from known parameters, and see how well fits recover them."""
     from gazewalk.study import recovery
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     study, values = load_study(study_file), parameter_values(settings)
     with progress_bar() as progress:

@@ -13,7 +13,7 @@ def score(
     study_file: StudyFile, model: ModelName, settings: Settings = None, density: DensityName = None, jobs: Jobs = None
 ) -> None:
     """Print each fixation's score in bits, as CSV."""
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     study = load_study(study_file)
     write_csv(
@@ -34,7 +34,7 @@ def simulate(
     jobs: Jobs = None,
 ) -> None:
     """Print scanpaths that mirror the study's trials, as CSV."""
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     study = load_study(study_file)
     prepared, seed = study.prepared(study.model(model), density), study.settings.fit.seed if seed is None else seed

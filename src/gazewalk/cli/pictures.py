@@ -123,7 +123,7 @@ def draw(
 ) -> None:
     """Draw each image's scanpaths and density over the stimulus."""
     from gazewalk.study.drawing import chosen_parameters, draw_study
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     if model is None and (settings or posterior):
         raise InputError("--set and --posterior give a model's parameters. Name the model with --model.")
@@ -165,7 +165,7 @@ def animate(
     import numpy as np
 
     from gazewalk.study.drawing import animate_study_trial, chosen_parameters
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     study = load_study(study_file)
     matching, chosen = study.data.select(**_levels(where)), study.model(model)

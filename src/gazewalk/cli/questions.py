@@ -32,7 +32,7 @@ def ablate(
 ) -> None:
     """Fit a model again with each mechanism off, and show what each is worth and where the model fails."""
     from gazewalk.study import questions
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     with progress_bar() as progress:
         answer = questions.ablate(
@@ -53,7 +53,7 @@ def markov(
 ) -> None:
     """Show the held-out gain when a model remembers only the last few fixations."""
     from gazewalk.study import questions
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     with progress_bar() as progress:
         answer = questions.markov_order(
@@ -74,7 +74,7 @@ def identify(
 ) -> None:
     """Tell which observer or task each held-out scanpath came from."""
     from gazewalk.study import questions
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     with progress_bar() as progress:
         answer = questions.identify(load_study(study_file), out, column, model, jobs=jobs, progress=progress)
@@ -103,7 +103,7 @@ def plan(
     """Estimate by simulation the precision and power of a contrast, for trials like the study's."""
     from gazewalk.analysis.power import Effect
     from gazewalk.study.planning import plan_study
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     study, wanted, values = (
         load_study(study_file),

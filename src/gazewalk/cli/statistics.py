@@ -9,9 +9,9 @@ from gazewalk.cli.console import progress_bar, say
 @app.command()
 def stats(study_file: StudyFile, out: Out = Path("statistics")) -> None:
     """Write a report of the study's scanpath statistics, without fitting."""
+    from gazewalk.report.blocks import Text
     from gazewalk.study.describing import describe_study
-    from gazewalk.study.report.blocks import Text
-    from gazewalk.study.study import load_study
+    from gazewalk.studyfile.study import load_study
 
     study = load_study(study_file)
     with progress_bar() as progress:

@@ -9,8 +9,8 @@ from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
-from gazewalk.models.kernel.lanes import Lanes, lookup
-from gazewalk.models.kernel.powers import ROUNDER
+from gazewalk.models.kernel.vector.lanes import Lanes, lookup
+from gazewalk.models.kernel.vector.powers import ROUNDER
 from gazewalk.models.kernel.views import Step, Target
 from gazewalk.models.mechanisms import Mechanism
 

@@ -13,8 +13,8 @@ from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.models.families import FAMILIES
-from gazewalk.models.kernel.lanes import Lanes, unchanging
-from gazewalk.models.kernel.powers import exp2_in_range, rough_log
+from gazewalk.models.kernel.vector.lanes import Lanes, unchanging
+from gazewalk.models.kernel.vector.powers import exp2_in_range, rough_log
 from gazewalk.models.kernel.views import Step, Target
 from gazewalk.models.mechanisms import Mechanism, Switch, Timer
 from gazewalk.models.model import Model

@@ -1,1 +1,1 @@
-"""Whatever joins a model to a sampler: fits, the study file, running and storing a study, and its report."""
+"""What each command asks of a study, with a module for each question."""

@@ -11,8 +11,8 @@ from gazewalk.analysis.shortfalls import gain_profiles, scored_saccades
 from gazewalk.errors import InputError
 from gazewalk.models.memory import spatial_bits_remembering
 from gazewalk.models.model import Model
-from gazewalk.study.plan import Cell
-from gazewalk.study.results import Results
+from gazewalk.runs.cases import Cell
+from gazewalk.runs.results import Results
 
 
 def ablated(model: Model, switches: Sequence[str] = ()) -> dict[str, Model]:

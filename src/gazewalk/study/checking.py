@@ -7,11 +7,11 @@ from PIL import Image
 from gazewalk.analysis.overview import look_alikes
 from gazewalk.errors import InputError, listing
 from gazewalk.plots.style import styled
-from gazewalk.study.plan import plan
-from gazewalk.study.report import contents
-from gazewalk.study.report.data import examples
-from gazewalk.study.report.page import PNG_AUTHOR, figure_bytes
-from gazewalk.study.study import Study
+from gazewalk.report import contents
+from gazewalk.report.data import examples
+from gazewalk.report.page import PNG_AUTHOR, figure_bytes
+from gazewalk.runs.cases import plan
+from gazewalk.studyfile.study import Study
 
 
 def count_fits(study: Study) -> int:

@@ -14,14 +14,14 @@ from gazewalk.data.reading import read_fixations
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.supplied import densities_from_arrays
 from gazewalk.models import catalogue
+from gazewalk.output.folder import ResultsFolder
 from gazewalk.progress import Progress, no_progress
-from gazewalk.study.folder import ResultsFolder
+from gazewalk.report import contents, recovery
+from gazewalk.report.blocks import Section
+from gazewalk.runs.results import Results
 from gazewalk.study.recovery import long_truths, simulate_groups
-from gazewalk.study.report import contents, recovery
-from gazewalk.study.report.blocks import Section
-from gazewalk.study.results import Results
 from gazewalk.study.running import MAIN_FILES, run_study
-from gazewalk.study.study import load_study
+from gazewalk.studyfile.study import load_study
 
 _SIZE = (32.0, 24.0)
 _FIXATIONS = 20

@@ -5,14 +5,14 @@ from os import PathLike
 from pathlib import Path
 
 from gazewalk.errors import InputError
+from gazewalk.fitting.fit import serial_linear_algebra
+from gazewalk.output.folder import ResultsFolder
 from gazewalk.plots.style import OBSERVED
-from gazewalk.study.fitting import serial_linear_algebra
-from gazewalk.study.folder import ResultsFolder
-from gazewalk.study.report import contents, statistics
-from gazewalk.study.report.blocks import Section, Text
-from gazewalk.study.report.data import description
-from gazewalk.study.report.page import render
-from gazewalk.study.study import Study
+from gazewalk.report import contents, statistics
+from gazewalk.report.blocks import Section, Text
+from gazewalk.report.data import description
+from gazewalk.report.page import render
+from gazewalk.studyfile.study import Study
 
 
 def describe_study(study: Study, out: str | PathLike[str]) -> list[Section]:

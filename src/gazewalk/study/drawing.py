@@ -10,15 +10,15 @@ from gazewalk.arrays import Floats, Singles, fingerprint
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.stimulus_folder import Pictures, colours_of
 from gazewalk.errors import InputError
+from gazewalk.fitting.posterior import load_posterior
 from gazewalk.models.model import Model, Parameters
+from gazewalk.output.folder import ResultsFolder
 from gazewalk.plots.drawing import draw_scanpaths
 from gazewalk.plots.style import OBSERVED, styled
 from gazewalk.progress import Progress, no_progress
+from gazewalk.report.page import figure_bytes
 from gazewalk.study.animation import animate_trial
-from gazewalk.study.folder import ResultsFolder
-from gazewalk.study.posterior import load_posterior
-from gazewalk.study.report.page import figure_bytes
-from gazewalk.study.study import Study
+from gazewalk.studyfile.study import Study
 
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,79}")
 

@@ -12,9 +12,9 @@ from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.errors import InputError, choices
 from gazewalk.models.likelihood import Likelihood
-from gazewalk.study.plan import Cell
-from gazewalk.study.results import Results
-from gazewalk.study.study import Study
+from gazewalk.runs.cases import Cell
+from gazewalk.runs.results import Results
+from gazewalk.studyfile.study import Study
 
 _DRAWS = 25
 

@@ -9,11 +9,11 @@ import pandas as pd
 from gazewalk.analysis.power import Effect, power
 from gazewalk.arrays import generator
 from gazewalk.errors import InputError, choices
+from gazewalk.fitting.fit import planned_fit
+from gazewalk.fitting.method import Method
+from gazewalk.fitting.workers import run_fits
 from gazewalk.progress import Progress, no_progress
-from gazewalk.study.fitting import planned_fit
-from gazewalk.study.method import Method
-from gazewalk.study.study import Study
-from gazewalk.study.workers import run_fits
+from gazewalk.studyfile.study import Study
 
 
 def plan_study(

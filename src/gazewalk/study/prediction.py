@@ -21,10 +21,10 @@ from gazewalk.density.saliency_calibration import DEFAULT_CALIBRATION, Calibrati
 from gazewalk.errors import InputError
 from gazewalk.models import catalogue
 from gazewalk.models.model import Model, Parameters
+from gazewalk.output.folder import ResultsFolder
 from gazewalk.plots.drawing import draw_scanpaths
 from gazewalk.plots.style import styled
-from gazewalk.study.folder import ResultsFolder
-from gazewalk.study.report.page import figure_bytes
+from gazewalk.report.page import figure_bytes
 
 LONGER_SIDE_DEG = 32.0  # about that of the thesis's scenes
 _FIRST_DURATION = 0.25

@@ -6,8 +6,8 @@ from gazewalk.data.delimited import to_csv
 from gazewalk.data.public import osie
 from gazewalk.data.public.downloads import download, registry
 from gazewalk.errors import InputError, choices
+from gazewalk.output.new_files import require_new, write_new
 from gazewalk.progress import Progress
-from gazewalk.study.new_files import require_new, write_new
 
 CITATIONS = {
     "potsdam": "Malem-Shinitski et al. (2020), arXiv:2004.04649. MIT licence.",

@@ -11,16 +11,16 @@ from gazewalk.analysis.identification import accuracy, probabilities
 from gazewalk.errors import InputError
 from gazewalk.models import catalogue
 from gazewalk.models.model import Model
+from gazewalk.output.folder import ResultsFolder
+from gazewalk.report import ablation as ablation_report
+from gazewalk.report import contents
+from gazewalk.report import identification as identification_report
+from gazewalk.report.blocks import Block, Section, Table
+from gazewalk.report.page import render
+from gazewalk.runs.results import Results
 from gazewalk.study import ablation, identification
-from gazewalk.study.folder import ResultsFolder
-from gazewalk.study.report import ablation as ablation_report
-from gazewalk.study.report import contents
-from gazewalk.study.report import identification as identification_report
-from gazewalk.study.report.blocks import Block, Section, Table
-from gazewalk.study.report.page import render
-from gazewalk.study.results import Results
 from gazewalk.study.running import Resources, fitted_in
-from gazewalk.study.study import Study
+from gazewalk.studyfile.study import Study
 
 Answer = tuple[Results, pd.DataFrame]
 DEFAULT_ORDERS = (1, 2, 3, 4, 6, 8)

@@ -13,10 +13,10 @@ from gazewalk.data.scanpaths import Scanpaths, concatenate
 from gazewalk.density.base import Densities
 from gazewalk.models.model import Model
 from gazewalk.models.simulation import simulate
-from gazewalk.study.report import contents, parameters, recovery
-from gazewalk.study.results import Results
+from gazewalk.report import contents, parameters, recovery
+from gazewalk.runs.results import Results
 from gazewalk.study.running import Resources, run_study
-from gazewalk.study.study import Study
+from gazewalk.studyfile.study import Study
 
 
 def simulate_groups(

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from gazewalk.data.delimited import to_csv
+from gazewalk.fitting.fit import serial_linear_algebra
 from gazewalk.models.model import Model
+from gazewalk.output.folder import ResultsFolder
 from gazewalk.progress import Progress, no_progress
-from gazewalk.study.execution import fit_cells
-from gazewalk.study.fitting import serial_linear_algebra
-from gazewalk.study.folder import ResultsFolder
-from gazewalk.study.plan import plan
-from gazewalk.study.report import contents, statistics
-from gazewalk.study.report.blocks import Section
-from gazewalk.study.report.page import render
-from gazewalk.study.results import Results
-from gazewalk.study.stages import fit_in_stages
-from gazewalk.study.study import Study
+from gazewalk.report import contents, statistics
+from gazewalk.report.blocks import Section
+from gazewalk.report.page import render
+from gazewalk.runs.cases import plan
+from gazewalk.runs.execution import fit_cells
+from gazewalk.runs.results import Results
+from gazewalk.runs.stages import fit_in_stages
+from gazewalk.studyfile.study import Study
 
 MAIN_FILES = ("report.html", "parameters.csv", "scores.csv")
 

@@ -15,11 +15,11 @@ from gazewalk.data.pictures import PICTURE_SUFFIXES, open_picture, picture_size
 from gazewalk.data.stimulus_folder import stored_levels
 from gazewalk.data.values import natural_order
 from gazewalk.errors import InputError
+from gazewalk.output.folder import ResultsFolder
 from gazewalk.progress import Progress, no_progress
 from gazewalk.stimuli.embedding import DEFAULT_ALPHA, checked_gamma, embed_target, grey_levels, luminance, rescaled
 from gazewalk.stimuli.placement import MARGIN, target_positions
 from gazewalk.stimuli.targets import TARGETS, search_target
-from gazewalk.study.folder import ResultsFolder
 
 TABLE = "stimuli.csv"
 _COLUMNS = ["file", "image", "target", "band", "present", "cell", "target_x_px", "target_y_px"]

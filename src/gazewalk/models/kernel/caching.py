@@ -14,7 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @cache
 def _sources_digest() -> str:
-    return fingerprint([path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))])
+    return fingerprint([path.read_text("utf-8") for path in sorted(Path(__file__).parent.rglob("*.py"))])
 
 
 @cache

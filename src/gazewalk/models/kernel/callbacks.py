@@ -16,7 +16,8 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from gazewalk.models.kernel.caching import can_cache, keyed_on_sources
 from gazewalk.models.kernel.hooks import NOTHING, SIGNATURE
-from gazewalk.models.kernel.lanes import (
+from gazewalk.models.kernel.layout import UNIT
+from gazewalk.models.kernel.vector.lanes import (
     WIDTH,
     counting_from,
     fma,
@@ -29,7 +30,6 @@ from gazewalk.models.kernel.lanes import (
     total,
     where_positive,
 )
-from gazewalk.models.kernel.layout import UNIT
 from gazewalk.models.kernel.views import inlined, step_at, target_at
 
 mechanism: Any = None

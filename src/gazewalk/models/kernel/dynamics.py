@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple
 
 from gazewalk.arrays import Floats, Singles
-from gazewalk.models.kernel.lanes import WIDTH, compiled, fma, largest, load, maximum, spread, store, where_positive
 from gazewalk.models.kernel.layout import (
     ATTENTION_TERMS,
     FIXATION_WINDOW,
@@ -21,6 +20,17 @@ from gazewalk.models.kernel.layout import (
     Settings,
     Workspace,
     in_turn,
+)
+from gazewalk.models.kernel.vector.lanes import (
+    WIDTH,
+    compiled,
+    fma,
+    largest,
+    load,
+    maximum,
+    spread,
+    store,
+    where_positive,
 )
 from gazewalk.models.kernel.windows import Sums, place_start, place_windows, saliency_masses
 

@@ -14,7 +14,6 @@ from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
 from gazewalk.models.kernel.dynamics import advance, begin, commit, flushed, reset, update_attention, update_tagging
 from gazewalk.models.kernel.hooks import ALL_WELL, Local, apply_factors, local_saliency
-from gazewalk.models.kernel.lanes import compiled
 from gazewalk.models.kernel.layout import (
     CROSS,
     FIXATION_WINDOW,
@@ -31,6 +30,7 @@ from gazewalk.models.kernel.layout import (
     workspace,
 )
 from gazewalk.models.kernel.targets import combine, sharpen
+from gazewalk.models.kernel.vector.lanes import compiled
 from gazewalk.models.kernel.walk import finish_map, load_saliency, path_of
 from gazewalk.models.kernel.windows import Sums, place_cross, place_start, place_windows
 

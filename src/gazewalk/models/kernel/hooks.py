@@ -11,8 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from gazewalk.models.kernel.lanes import compiled
 from gazewalk.models.kernel.layout import Cells, Hooks, Path, Workspace, at
+from gazewalk.models.kernel.vector.lanes import compiled
 from gazewalk.models.kernel.windows import cell_of
 
 ALL_WELL = -1  # any other status is the number of the mechanism that failed

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gazewalk.arrays import Bools, Floats, Ints, Singles
-from gazewalk.models.kernel.lanes import WIDTH, compiled
+from gazewalk.models.kernel.vector.lanes import WIDTH, compiled
 
 # A and F are stored times UNIT, so that window tails far below the model's floor still fit a float32.
 UNIT = 2.0**60

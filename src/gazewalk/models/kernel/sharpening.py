@@ -7,10 +7,10 @@ from llvmlite.binding import get_host_cpu_features
 from numba import config
 
 from gazewalk.arrays import Singles
-from gazewalk.models.kernel.float_bits import by_exponent, mantissa
-from gazewalk.models.kernel.lanes import WIDTH, Lanes, compiled, fma, load, spread, store, total
 from gazewalk.models.kernel.layout import FLOOR, ON_GRID, POWER_TABLES
-from gazewalk.models.kernel.powers import exp2, scaled_log2
+from gazewalk.models.kernel.vector.float_bits import by_exponent, mantissa
+from gazewalk.models.kernel.vector.lanes import WIDTH, Lanes, compiled, fma, load, spread, store, total
+from gazewalk.models.kernel.vector.powers import exp2, scaled_log2
 
 # Each loop here runs through a map's lanes in memory's order, as if it were one long strip.
 _LAG = 9

@@ -7,7 +7,9 @@ from numba.extending import register_jitable
 
 from gazewalk.arrays import Floats
 from gazewalk.models.kernel.dynamics import Choice
-from gazewalk.models.kernel.lanes import (
+from gazewalk.models.kernel.layout import CROSS, FLOOR, ON_GRID, UNIT, Settings, Workspace, at
+from gazewalk.models.kernel.sharpening import raise_map
+from gazewalk.models.kernel.vector.lanes import (
     WIDTH,
     compiled,
     fma,
@@ -20,9 +22,7 @@ from gazewalk.models.kernel.lanes import (
     total,
     where_positive,
 )
-from gazewalk.models.kernel.layout import CROSS, FLOOR, ON_GRID, UNIT, Settings, Workspace, at
-from gazewalk.models.kernel.powers import exp2, scaled_log2
-from gazewalk.models.kernel.sharpening import raise_map
+from gazewalk.models.kernel.vector.powers import exp2, scaled_log2
 
 
 class Weights(NamedTuple):

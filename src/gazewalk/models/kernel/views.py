@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from numba import carray, njit
 
 from gazewalk.arrays import Floats, Singles
-from gazewalk.models.kernel import lane_math  # noqa: F401 (it lets mechanisms use NumPy's functions)
-from gazewalk.models.kernel.lanes import Lanes, fma, maximum, minimum, spread, square_root
+from gazewalk.models.kernel.vector import lane_math  # noqa: F401 (it lets mechanisms use NumPy's functions)
+from gazewalk.models.kernel.vector.lanes import Lanes, fma, maximum, minimum, spread, square_root
 
 inlined = njit(error_model="numpy", forceinline=True)
 RECENT = 16  # how many earlier fixations the summaries of a trial's history look at

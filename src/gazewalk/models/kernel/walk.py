@@ -8,9 +8,9 @@ from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
 from gazewalk.models.kernel.dynamics import Pending, advance, begin, commit
 from gazewalk.models.kernel.hooks import ALL_WELL, NOTHING, apply_factors, local_saliency, run_hook, whole_grid
-from gazewalk.models.kernel.lanes import WIDTH, compiled, fma, load, store
 from gazewalk.models.kernel.layout import UNIT, Hooks, Path, Settings, Trials, Workspace, at
 from gazewalk.models.kernel.targets import combine, draw_cell, raise_to, sharpen, start_from_saliency, with_noise
+from gazewalk.models.kernel.vector.lanes import WIDTH, compiled, fma, load, store
 from gazewalk.models.kernel.windows import cell_of, place_cross
 
 _SHORTEST_DURATION = 1e-300  # a Gamma draw with a tiny shape can underflow

@@ -4,19 +4,6 @@ import math
 from typing import NamedTuple
 
 from gazewalk.arrays import Singles
-from gazewalk.models.kernel.lanes import (
-    WIDTH,
-    compiled,
-    counting_from,
-    fma,
-    load,
-    magnitude,
-    maximum,
-    spread,
-    store,
-    total,
-    where_positive,
-)
 from gazewalk.models.kernel.layout import (
     CROSS,
     FIXATION_WINDOW,
@@ -30,7 +17,20 @@ from gazewalk.models.kernel.layout import (
     Settings,
     in_turn,
 )
-from gazewalk.models.kernel.powers import lifted_exp2, power
+from gazewalk.models.kernel.vector.lanes import (
+    WIDTH,
+    compiled,
+    counting_from,
+    fma,
+    load,
+    magnitude,
+    maximum,
+    spread,
+    store,
+    total,
+    where_positive,
+)
+from gazewalk.models.kernel.vector.powers import lifted_exp2, power
 
 _PEAK_LOG2 = math.log2(UNIT) / 2
 

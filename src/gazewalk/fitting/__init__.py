@@ -1,0 +1,1 @@
+"""One model fitted to one set of trials, here or on a cluster."""

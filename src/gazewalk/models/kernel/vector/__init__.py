@@ -1,0 +1,1 @@
+"""A vector type for Numba, and its arithmetic. Nothing here knows of eyes."""

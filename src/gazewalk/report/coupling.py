@@ -1,0 +1,74 @@
+"""The section that asks whether saliency lengthens fixations."""
+
+import math
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from gazewalk.analysis.coupling import CENTERED, CONSTANT, saliency_and_duration
+from gazewalk.fitting.method import Method
+from gazewalk.models import catalogue
+from gazewalk.plots.estimates import plot_intervals
+from gazewalk.plots.style import panels
+from gazewalk.report.blocks import Block, Picture, Section, Text
+from gazewalk.runs.cases import plan
+from gazewalk.runs.execution import fit_cells
+from gazewalk.studyfile.study import Study
+
+_TITLE = "Does saliency lengthen fixations?"
+_AXES = {"coupling": "coupling (below 0: longer on salient places)", "gain": "held-out gain from it (bit a fixation)"}
+
+
+def _draw(answers: pd.DataFrame) -> Figure:
+    figure, axes = panels(2, size=(4.2, 1.1 + 0.35 * len(answers)), sharey=True)
+    for ax, (measure, label) in zip(axes, _AXES.items(), strict=True):
+        plot_intervals(
+            answers.rename(columns=lambda name, prefix=f"{measure}_": name.removeprefix(prefix)), ax, "density"
+        )
+        ax.set_xlabel(label)
+    return figure
+
+
+def section(study: Study, jobs: int | None) -> Section:
+    """Its fits are of timers alone, which take a moment each and are not stored."""
+    if not any(model.timer for model in study.models.values()):
+        return Section(_TITLE, [])
+    timed = study.data.per_trial(study.data.duration_scored)
+    timers = {name: catalogue.model("density").variant(name, timing=name) for name in (CONSTANT, CENTERED)}
+    cells = [
+        cell for cell in plan(study, timers, Method(seed=study.settings.fit.seed)) if timed[cell.training_trials].any()
+    ]
+    if not cells:
+        return Section(_TITLE, [])
+    results = fit_cells(study, cells, jobs=jobs)
+    answers = saliency_and_duration(results.parameters, results.scores)
+    blocks: list[Block] = [
+        Text(
+            "The paper's t_beta cannot answer this, because its priors force it "
+            "below zero even on shuffled durations. So each fit's "
+            "durations were fitted again with two timers: one with a constant rate, "
+            "and one whose log rate changes with log₂ saliency "
+            "by a coupling of either sign. The answer is yes if the coupling lies "
+            "below zero and also predicts held-out durations better."
+        ),
+        *(
+            Text(
+                f"With the density “{row.density}”: {row.answer}. Twice the saliency changes the mean duration by "
+                f"{_percent(row.coupling_mean)} (95% interval "
+                f"{_percent(row.coupling_high)} to {_percent(row.coupling_low)})."
+            )
+            for row in answers.itertuples()
+        ),
+        Picture(
+            "saliency_and_duration",
+            "The mean coupling and what it adds on held-out trials, with 95% intervals.",
+            answers,
+            partial(_draw, answers),
+        ),
+    ]
+    return Section(_TITLE, blocks, [*results.unconverged_names, *map(str, results.failures)])
+
+
+def _percent(coupling: float) -> str:
+    return f"{math.expm1(-coupling):+.1%}"

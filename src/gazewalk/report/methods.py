@@ -1,0 +1,154 @@
+"""A methods paragraph for the user's paper, with its references."""
+
+import tomllib
+from importlib import resources
+from importlib.metadata import version
+
+import pandas as pd
+
+from gazewalk.density.estimated import UNIFORM_SHARE
+from gazewalk.inference.diagnostics import LEAST_ESS, MOST_PARETO_K, MOST_R_HAT
+from gazewalk.inference.hierarchy import SD_SCALE
+from gazewalk.models.model import SCORED_DRAWS, Model
+from gazewalk.report.blocks import Section, Table, Text
+from gazewalk.runs.results import Results
+from gazewalk.studyfile import design
+from gazewalk.studyfile.densities import DensitySettings
+from gazewalk.studyfile.study import Study
+
+_POINT_ESTIMATES = {
+    "laplace": "a normal approximation at the mode of the posterior",
+    "map": "the mode of the posterior",
+    "ml": "maximum likelihood within the priors' ranges",
+}
+
+
+def _model(model: Model) -> str:
+    choices = [f"{option} {value}" for option, value in vars(model.dynamics).items()] if model.dynamics else []
+    choices += [f"timing {model.timer.mechanism.name}"] if model.timer else []
+    return f"{model.name} ({'; '.join(filter(None, [model.source or model.summary, ', '.join(choices)]))})"
+
+
+def _density(study: Study, name: str, settings: DensitySettings) -> str:
+    by = f" for each level of {' and '.join(settings.by)}" if settings.by else ""
+    bandwidths = study.densities(name).bandwidths
+    if bandwidths is None:
+        return f"The density “{name}” came from {settings.origin}{by}."
+    bandwidth = (
+        f"a bandwidth of {settings.bandwidth:g}°"
+        if settings.bandwidth
+        else "each image's bandwidth chosen by leave-one-observer-out cross-validation on training trials "
+        f"(median {bandwidths.median():.2f}°)"
+    )
+    equal = " Levels got maps from equally many observers." if settings.by and settings.equal_observers else ""
+    return (
+        f"The density “{name}” was an edge-corrected Gaussian kernel estimate{by} "
+        f"from {settings.origin}, without each trial's first "
+        "fixation and without the observer being scored, with a uniform share "
+        f"of {UNIFORM_SHARE:.0%} and {bandwidth}.{equal}"
+    )
+
+
+def _split(study: Study) -> str:
+    fit = study.settings.fit
+    unit = (
+        "trials within each observer" + (" and condition" if study.conditions else "")
+        if fit.split == "trial"
+        else f"the levels of {fit.split}"
+    )
+    if fit.folds:
+        return f"Models were cross-validated in {fit.folds} folds of {unit} (seed {fit.seed})."
+    if not fit.test_fraction:
+        return f"All trials were used for fitting (seed {fit.seed})."
+    return (
+        f"A random {fit.test_fraction:.0%} of {unit} were held out "
+        f"({study.held_out.sum():,} of {study.held_out.size:,} trials; seed {fit.seed})."
+    )
+
+
+def _fitting(results: Results) -> str:
+    study, count = results.study, len(results.fitted)
+    where = f"separately for each {' and '.join(study.by)}" if study.by else "for all observers together"
+    if study.settings.fit.sampler in _POINT_ESTIMATES:
+        return f"Parameters were estimated {where} by {_POINT_ESTIMATES[study.settings.fit.sampler]}."
+    by_dream = sum("dream" in set(each.diagnostics["sampler"]) for each in results.posteriors.values())
+    sampler, weights = "DREAM(ZS) (Laloy & Vrugt 2012)", ""
+    if by_dream < count:
+        sampler = "adaptive importance sampling (Cappé et al. 2008)" + (
+            f" or, for {by_dream} fit(s), {sampler}" if by_dream else ""
+        )
+        weights = f", and Pareto k < {MOST_PARETO_K} for importance weights (Vehtari et al. 2024)"
+    return (
+        f"Posteriors were sampled {where} by {sampler}, under the truncated "
+        "normal priors in the table below. Convergence required "
+        f"R-hat ≤ {MOST_R_HAT} and bulk and tail effective sample sizes ≥ {LEAST_ESS} (Vehtari et al. 2021){weights}; "
+        f"{count - len(results.unconverged)} of {count + len(results.failures)} fits met this. "
+        "Point estimates are the centres of the 50% highest-density intervals."
+    )
+
+
+def _paragraph(results: Results) -> str:
+    study, fit = results.study, results.study.settings.fit
+    limit = f"the first {fit.max_fixations} fixations" if fit.max_fixations else "all fixations"
+    if fit.fixation_range:
+        limit = "fixations {} to {}".format(*fit.fixation_range)
+    sentences = [
+        f"We used gazewalk {version('gazewalk')} to model {limit} of "
+        f"{len(study.data.trials):,} trials on a {fit.grid} × {fit.grid} grid.",
+        f"The models were {', '.join(map(_model, study.models.values()))}.",
+        *(_density(study, name, study.density_settings[name]) for name in study.density_names),
+        _split(study),
+    ]
+    if cleaning := study.settings.data.cleaning.model_dump(exclude_defaults=True):
+        sentences.insert(
+            1, f"The data were cleaned with {', '.join(f'{key} = {value}' for key, value in cleaning.items())}."
+        )
+    if study.settings.data.raw is not None:
+        sentences.insert(1, "Fixations were detected in raw gaze by the velocity threshold of Engbert & Kliegl 2003.")
+    if results.fitted:
+        sentences.append(_fitting(results))
+    for cell in {cell.model.name: cell for cell in results.fitted if cell.is_shared}.values():
+        sentences.append(
+            f"In {cell.model.name}, {', '.join(cell.reported)} were first fitted to "
+            f"{len(cell.trials)} training trials of all observers "
+            "together, and then held at their posterior mode. Their intervals are from a normal approximation."
+        )
+    if results.population is not None:
+        sentences.append(
+            "Fits were partially pooled in a normal hierarchy, on the scale where each "
+            "parameter's prior is standard normal, with standard "
+            f"normal priors on means and effects and half-normal({SD_SCALE}) priors on "
+            "SDs, by expectation propagation (Vehtari et al. 2020)."
+        )
+    if len(results.scores):
+        sentences.append(
+            "A held-out trial's score was the logarithm of its mean likelihood over up to "
+            f"{SCORED_DRAWS} posterior draws, in bits a fixation over a "
+            "uniform map or, for durations, over an exponential distribution with the mean of the fit's training data. "
+            f"Mixed models (Bates et al. 2015) were fitted with mixedlm {version('mixedlm')}."
+        )
+    if results.fitted and "subject" in study.by and design.factors(study):
+        sentences.append(
+            "Effects of conditions on parameters were tested on each fit's "
+            "posterior mean after a power transform (Box & Cox 1964), "
+            "with random effects for observers and Satterthwaite's degrees of freedom."
+        )
+    return " ".join(sentences)
+
+
+def section(results: Results) -> Section:
+    paragraph = _paragraph(results)
+    settings = pd.DataFrame(
+        {"model": name, **row}
+        for name, model in results.study.models.items()
+        for row in model.parameter_table().to_dict("records")
+    )
+    references = tomllib.loads(resources.files(__package__).joinpath("references.toml").read_text("utf-8"))
+    table = (
+        [Table("priors", "Each parameter's prior. One without a prior is fixed at its default.", settings)]
+        if len(settings)
+        else []
+    )
+    return Section(
+        "Methods", [Text(paragraph), *table, *(Text(full) for short, full in references.items() if short in paragraph)]
+    )

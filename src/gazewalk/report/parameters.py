@@ -1,0 +1,160 @@
+"""The sections on posteriors and on convergence."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from gazewalk.analysis.parameters import marginal_densities, mean_estimates
+from gazewalk.fitting.posterior import densest_half
+from gazewalk.inference.diagnostics import LEAST_ESS, MOST_PARETO_K, MOST_R_HAT
+from gazewalk.plots.parameters import plot_diagnostic, plot_marginals
+from gazewalk.plots.style import panels, shared_legend
+from gazewalk.report.blocks import Block, Picture, Section, Table, Text
+from gazewalk.runs.cases import Cell
+from gazewalk.runs.results import Results
+
+_CONDITIONS_A_FIGURE, _MOST_CONDITIONS = 4, 24
+
+
+def _curves(results: Results, cells: Sequence[Cell]) -> pd.DataFrame:
+    """Each fit's density of each parameter, with the 50% interval of its condition's draws together."""
+    labels = pd.DataFrame([cell.labels for cell in cells])
+    conditions = results.study.conditions
+    condition = labels[conditions].agg(", ".join, axis="columns") if conditions else pd.Series("", labels.index)
+    fits = labels.assign(fit=labels.index + 1, converged=[results.posteriors[cell].converged for cell in cells])
+    fits[" condition"] = condition if condition.nunique() <= _MOST_CONDITIONS else ""
+    parts = []
+    for name in cells[0].reported:
+        prior = cells[0].model.priors[name]
+        draws = np.array([results.posteriors[cell].chains[name].ravel() for cell in cells])
+        grid, densities = marginal_densities(list(draws), prior)
+        halves = {level: densest_half(draws[members]) for level, members in fits.groupby(" condition").indices.items()}
+        part = fits.assign(parameter=name)
+        part[["low_50", "high_50"]] = [halves[level] for level in fits[" condition"]]
+        values = {
+            "value": np.tile(grid, len(cells)),
+            "posterior": densities.ravel(),
+            "prior": np.tile(np.exp(prior.log_density(grid)), len(cells)),
+        }
+        parts.append(part.loc[part.index.repeat(len(grid))].assign(**values))
+    return pd.concat(parts, ignore_index=True).round(dict.fromkeys(["posterior", "prior", "low_50", "high_50"], 6))
+
+
+def _draw_marginals(curves: pd.DataFrame) -> Figure:
+    groups, conditions = curves.groupby(["parameter", " condition"]), curves[" condition"].unique()
+    keys = [(name, condition) for name in curves["parameter"].unique() for condition in conditions]
+    several = len(conditions) > 1
+    figure, axes = panels(
+        len(keys), len(conditions) if several else 3, (min(9.6 / len(conditions), 3.6), 1.3) if several else (3.2, 1.8)
+    )
+    for k, (ax, (name, condition)) in enumerate(zip(axes, keys, strict=True)):
+        rows = groups.get_group((name, condition))
+        plot_marginals(rows, ax, (rows["low_50"].iloc[0], rows["high_50"].iloc[0]))
+        ax.set(
+            title=condition[:36] if k < len(conditions) or not several else "",
+            ylabel=name if k % len(conditions) == 0 else "",
+        )
+    shared_legend(figure)
+    return figure
+
+
+def _marginal_pictures(results: Results, model: str, density: str, cells: Sequence[Cell]) -> Iterator[Picture]:
+    curves = _curves(results, cells)
+    conditions = curves[" condition"].unique()
+    pages = np.array_split(conditions, -(-len(conditions) // _CONDITIONS_A_FIGURE))
+    for number, page in enumerate(pages, 1):
+        some = curves[curves[" condition"].isin(page)]
+        caption = (
+            f"Posteriors of {model} with the density "
+            f"“{density}”{', a column for each condition' if len(page) > 1 else ''}. "
+            ""
+            "Where the thin curves are much narrower than the dotted prior, the data decide the parameter. "
+            "Where they lie apart, observers differ."
+        )
+        name = f"posteriors_{model}_{density}" + (f"_{number}" if len(pages) > 1 else "")
+        yield Picture(name, caption, some.drop(columns=" condition"), partial(_draw_marginals, some))
+
+
+def section(results: Results) -> Section:
+    if not results.fitted:
+        return Section("Parameters", [])
+    estimates = mean_estimates(results.parameters, results.study.conditions)
+    blocks: list[Block] = []
+    if results.study.settings.fit.gives_draws:
+        for (model, density), cells in results.configurations(results.fitted).items():
+            for shared, title in (False, model), (True, f"the shared parameters of {model}"):
+                if some := [cell for cell in cells if cell.is_shared == shared]:
+                    blocks += _marginal_pictures(results, title, density, some)
+    caption = (
+        "The mean of the fits' estimates, and their SD from fit to fit. A "
+        "posterior's estimate is the centre of its 50% "
+        "highest-density interval. parameters.csv has each fit's, and the methods say what each parameter means."
+    )
+    blocks.append(Table("estimates", caption, estimates))
+    return Section("Parameters", blocks, results.unconverged_names)
+
+
+def _draw_diagnostics(parameters: pd.DataFrame) -> Figure:
+    figure, axes = panels(2, size=(4.4, 1 + 0.25 * parameters["parameter"].nunique()), sharey=True)
+    for ax, column in zip(axes, ("r_hat", "ess"), strict=True):
+        plot_diagnostic(parameters, ax, column)
+    shared_legend(figure)
+    return figure
+
+
+def convergence_section(results: Results) -> Section:
+    blocks: list[Block] = []
+    if results.failures:
+        failures = pd.DataFrame(
+            [cell.labels | {"error": error, "converged": False} for cell, error in results.failures.items()]
+        )
+        blocks.append(
+            Table(
+                "failures",
+                "Fits that failed. They are in no other table, and the same command tries them again.",
+                failures,
+            )
+        )
+    if not results.fitted:
+        return Section("Convergence", blocks)
+    if not results.study.settings.fit.gives_draws:
+        blocks.append(Text("These estimates are for a quick look. They were not sampled, so they have no diagnostics."))
+        return Section("Convergence", blocks)
+    parameters = results.parameters[
+        [*results.cells[0].labels, "parameter", "r_hat", "ess", "pareto_k", "converged"]
+    ].dropna(subset="r_hat")
+    rows = []
+    for cell in results.fitted:
+        posterior = results.posteriors[cell]
+        checks = posterior.diagnostics
+        worst = {"r_hat": checks["r_hat"].max(), "ess": checks["ess"].min(), "pareto_k": checks["pareto_k"].max()}
+        effort = {"sampler": " and ".join(checks["sampler"].unique()), "evaluations": posterior.evaluations}
+        rows.append(cell.labels | worst | effort | {"converged": posterior.converged})
+    text = (
+        f"A fit has converged when every parameter has R-hat ≤ {MOST_R_HAT} and "
+        f"an effective sample size of at least {LEAST_ESS} "
+        "in the bulk and the tails. Weighted draws must also reach that size by "
+        f"their weights, with Pareto k below {MOST_PARETO_K}. "
+        f"{len(results.fitted) - len(results.unconverged)} of {len(results.fitted)} fits have."
+    )
+    if any(cell.is_shared for cell in results.fitted):
+        text += " A fit of shared parameters is a normal approximation, and has converged when it reaches the mode."
+    caption = "R-hat, which is 1 when chains agree, and the number of independent draws that each posterior is worth."
+    blocks += [
+        Text(text, warning=bool(results.unconverged)),
+        *(
+            [Picture("diagnostics", caption, parameters, partial(_draw_diagnostics, parameters))]
+            if len(parameters)
+            else []
+        ),
+        Table(
+            "fits",
+            "Each fit's worst diagnostics, and the exact evaluations of the likelihood that it took.",
+            pd.DataFrame(rows),
+            folded=True,
+        ),
+    ]
+    return Section("Convergence", blocks, results.unconverged_names)

@@ -1,0 +1,70 @@
+"""The section on a hierarchical fit."""
+
+from functools import partial
+
+import pandas as pd
+
+from gazewalk.inference.propagation import LEAST_WEIGHT_SHARE, MOST_CHANGE, MOST_FAILING_UNITS
+from gazewalk.plots.estimates import contrasts_figure
+from gazewalk.plots.parameters import plot_shrinkage
+from gazewalk.plots.style import panel_for_each
+from gazewalk.report.blocks import Block, Picture, Section, Table, Text
+from gazewalk.runs.results import Results
+
+_TITLE = "The population"
+
+
+def _as_intervals(contrasts: pd.DataFrame) -> pd.DataFrame:
+    """Each fold has a population of its own, and so a colour of its own."""
+    folds = ", fold " + contrasts["fold"] if "fold" in contrasts else ""
+    return contrasts.rename(columns={"term": "contrast", "q05": "low", "q95": "high"}).assign(
+        density=contrasts["density"] + folds
+    )
+
+
+def section(results: Results) -> Section:
+    if results.population is None or results.separate is None:
+        return Section(_TITLE, [])
+    population, keys = results.population, [*results.cells[0].labels, "parameter"]
+    blocks: list[Block] = [
+        Text(
+            "Each parameter has a population mean, effects of the conditions, and "
+            "variation between observers and between an observer's "
+            "conditions. The individual estimates everywhere in this report are "
+            "shrunken towards that population. The population's "
+            "posterior is by expectation propagation, which approximates each fit's "
+            "likelihood. It counts as converged when its draws meet "
+            "the usual criteria, its last step moved no effect by more than "
+            f"{MOST_CHANGE} SD, and the approximation is poor "
+            f"(weights worth under {LEAST_WEIGHT_SHARE:.0%} of their points) for "
+            f"at most {MOST_FAILING_UNITS:.0%} of the fits."
+        )
+    ]
+    separate = results.separate.parameters[[*keys, "mean"]].rename(columns={"mean": "separate"})
+    fits = separate.merge(results.parameters[[*keys, "mean", "converged"]].rename(columns={"mean": "pooled"}))
+    for model, own in population.groupby("model", sort=False):
+        if len(contrasts := own[own["kind"] == "contrast"]):
+            caption = (
+                f"The posterior of each contrast in {model}, in the parameter's own units: medians and 90% intervals."
+            )
+            blocks.append(
+                Picture(
+                    f"population_contrasts_{model}",
+                    caption,
+                    contrasts,
+                    partial(contrasts_figure, _as_intervals(contrasts), "q50"),
+                )
+            )
+        rows = fits[(fits["model"] == model) & fits["parameter"].isin(own["parameter"])]
+        caption = (
+            f"Each fit's posterior mean in {model}, alone and pooled. A flat cloud means "
+            "that observers hardly differ beyond their fits' noise."
+        )
+        blocks.append(
+            Picture(f"shrinkage_{model}", caption, rows, partial(panel_for_each, rows, "parameter", plot_shrinkage))
+        )
+    caption = "Population means, SDs and contrasts in the parameters' own units. above_zero is a posterior probability."
+    blocks.append(
+        Table("population", caption, population, list(population.columns.drop(["last_change", "least_weight_share"])))
+    )
+    return Section(_TITLE, blocks, results.unconverged_names)

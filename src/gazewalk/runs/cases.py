@@ -1,0 +1,104 @@
+"""The fits that a study asks for."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from gazewalk.arrays import Ints, fingerprint
+from gazewalk.data.scanpaths import Scanpaths
+from gazewalk.density.base import Densities
+from gazewalk.errors import InputError
+from gazewalk.fitting.blocks import Population
+from gazewalk.fitting.fit import Fit, planned_fit
+from gazewalk.fitting.method import Method
+from gazewalk.models.model import Model
+from gazewalk.studyfile.study import Study
+
+EVERYONE = "(all)"
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One model with one density, on one group's trials in one fold."""
+
+    study: Study
+    model: Model
+    density: str
+    fold: int
+    levels: tuple[str, ...]  # of the study's `by`
+    trials: Ints
+    method: Method
+    is_shared: bool = False  # the one fit to everyone that decides the model's shared parameters
+    populations: Mapping[str, Population] | None = None
+
+    @property
+    def reported(self) -> list[str]:
+        return self.model.free_and_shared if self.is_shared else list(self.model.priors)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        fold = {"fold": str(self.fold + 1)} if self.study.settings.fit.folds else {}
+        return {
+            "model": self.model.name,
+            "density": self.density,
+            **dict(zip(self.study.by, self.levels, strict=True)),
+            **fold,
+        }
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {level}" for name, level in self.labels.items())
+
+    @property
+    def maps(self) -> Densities:
+        return self.study.densities(self.density, self.fold)
+
+    @property
+    def training_trials(self) -> Ints:
+        return self.trials[~self.study.held_out[self.fold, self.trials]]
+
+    @property
+    def test_trials(self) -> Ints:
+        return self.trials[self.study.held_out[self.fold, self.trials]]
+
+    @property
+    def training(self) -> Scanpaths:
+        return self.study.data.take(self.training_trials)
+
+    @cached_property
+    def fit(self) -> Fit:
+        return replace(planned_fit(self.model, self.training, self.maps, self.method), populations=self.populations)
+
+    @property
+    def file_name(self) -> str:
+        """Readable, safe on every file system whatever the labels are, and unique to the fit and its labels."""
+        words = "-".join(re.sub(r"[^A-Za-z0-9]+", "_", label)[:24] for label in self.labels.values())
+        return f"{words[:100]}-{fingerprint(self.fit.identity, self.labels)[:16]}.nc"
+
+
+def _cells(study: Study, models: Mapping[str, Model], method: Method) -> Iterator[Cell]:
+    groups = study.data.groups(study.by)
+    for model in models.values():
+        for density in study.density_names:
+            for fold in study.folds:
+                # Counts of saccades need everyone's data. A timer is centred on its own fit's.
+                prepared = study.prepared(model.with_timer(None), density, fold)
+                ready = replace(prepared, timer=model.timer, parameters=model.parameters)
+                yield from (Cell(study, ready, density, fold, *group, method) for group in groups.items())
+
+
+def plan(study: Study, models: Mapping[str, Model] | None = None, method: Method | None = None) -> list[Cell]:
+    """Every cell of the study's models, or of others by another method. Raises for anything that would stop a fit."""
+    scored = study.data.per_trial(study.data.position_scored)
+    cells = list(_cells(study, study.models if models is None else models, method or study.settings.fit.method))
+    for cell in {
+        cell.model.name: cell for cell in cells if any(each.source for each in cell.model.mechanisms)
+    }.values():
+        cell.model.score(study.data.take(cell.trials), cell.maps)  # so that a fault in a user's code shows at once
+    for cell in cells:
+        if cell.model.priors and not scored[cell.training_trials].any():
+            raise InputError(
+                f"{study.path}: there is nothing to fit for {cell}. Its trials are all held out, or none has two "
+                "fixations in a row on the image. Change fit.split or fit.by, or leave those trials out."
+            )
+    return cells

@@ -1,1 +1,0 @@
-"""The report: each module makes one section from a study's results, and `page` renders them."""

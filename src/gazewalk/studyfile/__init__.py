@@ -1,0 +1,1 @@
+"""A study file, checked against its data."""

@@ -1,0 +1,96 @@
+"""The study file. docs/study-file.md describes each key."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from gazewalk.data.delimited import read_text
+from gazewalk.data.settings import ImageSettings, TableSettings
+from gazewalk.density.grid import DEFAULT_CELLS, FEWEST_CELLS, MOST_CELLS
+from gazewalk.errors import InputError
+from gazewalk.fitting.method import Method
+from gazewalk.models.parameters import Prior
+from gazewalk.settings import Count, Number, Section
+from gazewalk.studyfile.densities import DensitySettings
+from gazewalk.studyfile.search_settings import SearchSettings
+from gazewalk.studyfile.statistics_settings import StatisticsSettings
+
+
+class DataSettings(TableSettings):
+    fixations: str
+
+
+class ModelSettings(Section):
+    base: str
+    fixed: dict[str, Number] = Field(default_factory=dict)
+    priors: dict[str, Prior] = Field(default_factory=dict)
+    start: str | None = None
+    inhibition: str | None = None
+    noise: str | None = None
+    timing: str | None = None
+    mechanisms: tuple[str, ...] = ()
+    off: tuple[str, ...] = ()
+    shared: tuple[str, ...] | None = None
+
+
+class FitSettings(Method):
+    models: tuple[str, ...] = ("density", "scenewalk2023")
+    by: tuple[str, ...] | None = None
+    max_fixations: Annotated[Count, Field(ge=2)] | None = None
+    fixation_range: tuple[Annotated[Count, Field(ge=2)], Count] | None = None
+    test_fraction: Annotated[Number, Field(ge=0, lt=1)] = 0.25
+    split: str = "trial"
+    folds: Annotated[Count, Field(ge=2, le=100)] | None = None
+    pooling: Literal["none", "partial"] = "none"
+    shared_fixations: Annotated[Count, Field(ge=100)] = 10_000
+    grid: Annotated[Count, Field(ge=FEWEST_CELLS, le=MOST_CELLS)] = DEFAULT_CELLS
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.folds and "test_fraction" in self.model_fields_set:
+            raise ValueError("folds and test_fraction each say what is held out. Remove one.")
+        if self.fixation_range and self.max_fixations:
+            raise ValueError("fixation_range and max_fixations each say where a trial ends. Remove one.")
+        if self.pooling == "partial" and not self.gives_draws:
+            raise ValueError("partial pooling needs posteriors. Remove sampler.")
+        for key, names in ("models", self.models), ("by", self.by or ()):
+            if len(set(names)) < len(names):
+                raise ValueError(f"{key} has a name twice. Remove one.")
+        if not self.models:
+            raise ValueError("models is empty. Name at least one.")
+        return self
+
+    @property
+    def method(self) -> Method:
+        return Method(**self.model_dump(include=set(Method.model_fields)))
+
+
+class AnalysisSettings(Section):
+    covariates: tuple[str, ...] = ()
+    bootstrap: Annotated[Count, Field(ge=20, le=100_000)] = 300
+
+
+class StudySettings(Section):
+    data: DataSettings
+    image: ImageSettings
+    densities: dict[str, DensitySettings] = Field(default_factory=dict)
+    models: dict[str, ModelSettings] = Field(default_factory=dict)
+    fit: FitSettings = FitSettings()
+    contrasts: dict[str, dict[str, dict[str, Number]]] = Field(default_factory=dict)
+    analysis: AnalysisSettings = AnalysisSettings()
+    statistics: StatisticsSettings = StatisticsSettings()
+    search: SearchSettings | None = None
+
+
+def read_settings(path: Path) -> StudySettings:
+    if not path.is_file():
+        raise InputError(f"There is no study file {path}. `gazewalk init FIXATIONS` writes one.")
+    try:
+        return StudySettings.checked(tomllib.loads(read_text(path)), str(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Put text in straight double "
+            "quotes, and write paths with forward slashes."
+        ) from None
