@@ -17,8 +17,8 @@ from synthetic import SIZE, synthetic_study
 import gazewalk as gw
 from gazewalk.inference.hierarchy import SD_SCALE
 from gazewalk.progress import no_progress
-from gazewalk.runs.cases import plan
-from gazewalk.runs.execution import fit_cells
+from gazewalk.runs.cases import cases_of
+from gazewalk.runs.execution import fit_cases
 from gazewalk.runs.stages import fit_in_stages
 from gazewalk.study.recovery import simulate_groups
 from gazewalk.studyfile.settings import StudySettings
@@ -49,7 +49,7 @@ def one_study(seed, from_prior):
     table = {"fixations": "simulated", "position_unit": "deg", "duration_unit": "s"}
     fit = {"models": [MODEL.name], "test_fraction": 0, "pooling": "partial", "seed": seed}
     study = gw.Study(Path(), StudySettings(data=table, image={"size_deg": SIZE}, fit=fit), data, {"true": maps})
-    results = fit_in_stages(study, plan(study), partial(fit_cells, study), no_progress)
+    results = fit_in_stages(study, cases_of(study), partial(fit_cases, study), no_progress)
     truth = truths.melt(BY, var_name="parameter", value_name="truth")
     found = results.population.query("kind == 'contrast'").set_index("parameter")
     errors = {

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import stats
 
 import gazewalk as gw
-from gazewalk.output.folder import ResultsFolder
+from gazewalk.output.folder import OutputFolder
 from gazewalk.study.running import fitted_in
 
 
@@ -30,7 +30,7 @@ def measures(data):
 
 def main(study_file, folder):
     study = gw.load_study(study_file)
-    with fitted_in(study, ResultsFolder(Path(folder)), [], study.models) as (_, results):
+    with fitted_in(study, OutputFolder(Path(folder)), [], study.models) as (_, results):
         observed, *_ = found = [measures(paths) for paths in results.sources().values()]
         distances = [
             {name: stats.ks_2samp(observed[name], values).statistic for name, values in each.items()} for each in found

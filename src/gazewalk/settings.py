@@ -12,7 +12,7 @@ Number = Annotated[float, Field(strict=True)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 
 
-class Section(BaseModel):
+class Settings(BaseModel):
     """Settings that refuse unknown keys."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")

@@ -109,7 +109,7 @@ def test_the_report_has_performance_and_spectra_with_simulations(tmp_path):
     )
     sources = {"observed": study.data, "uniform": gw.model("uniform").simulate(study.data, study.densities(), seed=1)}
     sections = search.sections(study, sources)
-    tables = {block.name: block.table for section in sections for block in section.blocks}
+    tables = {block.name: block.table for section in sections for block in section.items}
     assert means(tables["search_by_target_and_session"], "target", "session")["blob", "2", "hit_rate"] == pytest.approx(
         2 / 3
     )

@@ -102,7 +102,7 @@ def test_a_failed_fit_ends_no_other_and_shows_in_the_report_and_the_exit_status(
 
 
 def answer(study):
-    return coupling.section(study, None).blocks[-1].table.iloc[0]
+    return coupling.section(study, None).items[-1].table.iloc[0]
 
 
 def test_saliency_lengthens_potsdams_fixations_but_not_shuffled_ones(potsdam):

@@ -15,7 +15,7 @@ from scipy import special, stats
 
 import gazewalk as gw
 from gazewalk.fitting import fit as fitting
-from gazewalk.output.folder import ResultsFolder
+from gazewalk.output.folder import OutputFolder
 
 TABLE = random_table(np.random.default_rng(0), subjects=4, images=4, fixations=8, task=["count", "guess"])
 FILE_MAPS = '[densities.files]\nsource = "files"\nfolder = "maps"\n'
@@ -74,12 +74,12 @@ def test_the_tables_have_their_columns(unbroken):
 
 def test_a_fit_sees_its_training_trials_only_and_scores_the_rest(unbroken):
     results, _ = unbroken
-    study, cell = results.study, results.fitted[0]
+    study, case = results.study, results.fitted[0]
     training, test = (
         study.data.take(each).select(subject=1, task="count") for each in (~study.held_out[0], study.held_out[0])
     )
     posterior = gw.fit(study.model("quick"), training, study.densities(), seed=1)
-    pd.testing.assert_frame_equal(posterior.draws, results.posteriors[cell].draws)
+    pd.testing.assert_frame_equal(posterior.draws, results.posteriors[case].draws)
 
     draws, durations = posterior.draws[::10], gw.durations(test)["duration"].to_numpy()[:, None]
     timer = special.logsumexp(
@@ -162,7 +162,7 @@ def test_a_full_disk_leaves_only_whole_files(unbroken, tmp_path, monkeypatch):
 
 
 def test_two_runs_cannot_write_to_one_folder(tmp_path):
-    with ResultsFolder(tmp_path / "results"), pytest.raises(gw.InputError, match="Another run"):
+    with OutputFolder(tmp_path / "results"), pytest.raises(gw.InputError, match="Another run"):
         run(study_file(tmp_path))
 
 
@@ -177,7 +177,7 @@ def test_a_run_never_overwrites_what_it_did_not_write(unbroken, tmp_path, earlie
 
 
 def test_stale_tables_go_and_the_users_files_stay(tmp_path):
-    with ResultsFolder(tmp_path) as folder:
+    with OutputFolder(tmp_path) as folder:
         folder.write_results({"tables/old.csv": b"1", "tables/edited.csv": b"2"})
         (tmp_path / "tables/edited.csv").write_text("mine now")
         (tmp_path / "tables/mine.csv").write_text("mine")

@@ -8,7 +8,7 @@ import gazewalk as gw
 from gazewalk.analysis.start_position import start_deviation
 from gazewalk.errors import InputError
 from gazewalk.report import contents, statistics
-from gazewalk.report.blocks import Picture, Text
+from gazewalk.report.items import Picture, Text
 from gazewalk.study.describing import describe_study
 
 FIT = '[fit]\nmodels = ["density", "gaussian_aperture"]\ngrid = 16\n'
@@ -23,11 +23,11 @@ def study_of(folder, table, more=""):
     return gw.load_study(write_study(folder, table, FIT + more))
 
 
-def blocks_of(study, simulated=None):
+def items_of(study, simulated=None):
     sections = statistics.sections(study, {"observed": study.data, **(simulated or {})})
-    blocks = [block for section in sections for block in section.blocks]
-    warnings = [block.text for block in blocks if isinstance(block, Text) and block.warning]
-    return {block.name: block for block in blocks if not isinstance(block, Text)}, warnings
+    items = [item for section in sections for item in section.items]
+    warnings = [item.text for item in items if isinstance(item, Text) and item.warning]
+    return {item.name: item for item in items if not isinstance(item, Text)}, warnings
 
 
 def test_the_command_describes_every_fixation_without_being_asked_for_anything(tmp_path, table):
@@ -47,23 +47,23 @@ def test_the_command_describes_every_fixation_without_being_asked_for_anything(t
 
 
 def test_a_run_has_only_what_the_file_asks_for(tmp_path, table):
-    assert blocks_of(study_of(tmp_path, table)) == ({}, [])
-    blocks, _ = blocks_of(study_of(tmp_path, table, '[statistics]\nshow = ["clustering"]'))
-    assert list(blocks) == ["pair_correlation", "lag_distance"]
-    assert set(blocks["lag_distance"].table["task"]) == {"count", "guess"}
+    assert items_of(study_of(tmp_path, table)) == ({}, [])
+    items, _ = items_of(study_of(tmp_path, table, '[statistics]\nshow = ["clustering"]'))
+    assert list(items) == ["pair_correlation", "lag_distance"]
+    assert set(items["lag_distance"].table["task"]) == {"count", "guess"}
 
 
 def test_simulations_are_drawn_over_the_data(tmp_path, table):
     study = study_of(tmp_path, table, "[statistics]\nby = []\nbootstrap = 20")
     simulated = {name: model.simulate(study.data, study.densities(), seed=1) for name, model in study.models.items()}
-    blocks, _ = blocks_of(study, simulated)
+    items, _ = items_of(study, simulated)
     for name in ("turning_angle_distribution", "horizontal_distance", "center_distance", "pair_correlation"):
-        (ax,) = blocks[name].draw().axes
+        (ax,) = items[name].draw().axes
         lines = {line.get_gid(): line for line in ax.lines if line.get_gid()}
         assert list(lines) == ["observed", *simulated]
         assert len({tuple(line.get_ydata()) for line in lines.values()}) == 3
-    assert set(blocks["duration_distribution"].table["source"]) == {"observed"}  # these models copy durations
-    assert set(blocks["model_anova"].table["comparison"]) == {"density − gaussian_aperture"}
+    assert set(items["duration_distribution"].table["source"]) == {"observed"}  # these models copy durations
+    assert set(items["model_anova"].table["comparison"]) == {"density − gaussian_aperture"}
 
 
 def test_users_columns_may_have_the_names_of_ours(tmp_path, table):
@@ -72,27 +72,27 @@ def test_users_columns_may_have_the_names_of_ours(tmp_path, table):
     settings = '[statistics]\nshow = ["start_position"]\nby = ["focus", "time"]\nfocus = "kind"\nbootstrap = 20'
     study = study_of(tmp_path, table, settings)
     simulated = {"density": study.models["density"].simulate(study.data, study.densities(), seed=1)}
-    blocks, _ = blocks_of(study, simulated)
-    curves = blocks["horizontal_distance_by_focus"].table
+    items, _ = items_of(study, simulated)
+    curves = items["horizontal_distance_by_focus"].table
     assert list(curves)[:6] == ["focus_", "time_", "start_side", "focus", "source", "time"]
     assert (set(curves["focus_"]), set(curves["focus"])) == ({"count", "guess"}, {"left", "plain"})
-    shown = blocks["start_deviation"].table.query("focus_ == 'count' and time == '<b>'")
+    shown = items["start_deviation"].table.query("focus_ == 'count' and time == '<b>'")
     alone = start_deviation(study.data, simulated, ["focus", "time"]).query("focus == 'count' and time == '<b>'")
     assert shown["signed"].item() == pytest.approx(alone["signed"].item())
 
 
 def test_a_condition_is_not_taken_for_an_error_band(tmp_path, table):
     settings = '[statistics]\nshow = ["saccades"]\nby = ["se", "low"]'
-    blocks, _ = blocks_of(study_of(tmp_path, table.assign(se=table["task"], low="a"), settings))
-    (ax,) = blocks["direction_distribution"].draw().axes
+    items, _ = items_of(study_of(tmp_path, table.assign(se=table["task"], low="a"), settings))
+    (ax,) = items["direction_distribution"].draw().axes
     assert [line.get_gid() for line in ax.lines] == ["se count, low a", "se guess, low a"]
     assert not ax.collections
 
 
 def test_what_the_data_cannot_answer_is_named_and_stops_nothing_else(tmp_path, table):
-    blocks, warnings = blocks_of(study_of(tmp_path, table.query("subject == 1 and index < 3"), "[statistics]"))
-    assert isinstance(blocks["amplitude_distribution"], Picture)
-    assert "pair_correlation" not in blocks
+    items, warnings = items_of(study_of(tmp_path, table.query("subject == 1 and index < 3"), "[statistics]"))
+    assert isinstance(items["amplitude_distribution"], Picture)
+    assert "pair_correlation" not in items
     assert any("turning angle distribution. There are no successive saccades" in text for text in warnings)
     assert any("pair correlation" in text and "two observers" in text for text in warnings)
 
@@ -103,14 +103,14 @@ def test_bad_onsets_stop_only_what_needs_a_clock(tmp_path, table):
         contents.check(study_of(tmp_path, table, "[statistics]"))
     study = study_of(tmp_path, table, '[statistics]\nshow = ["clustering"]')
     simulated = {"density": study.models["density"].simulate(study.data, study.densities(), seed=1)}
-    assert set(blocks_of(study, simulated)[0]["lag_distance"].table["source"]) == {"observed", "density"}
+    assert set(items_of(study, simulated)[0]["lag_distance"].table["source"]) == {"observed", "density"}
 
 
 def test_central_starts_get_that_section_only_on_request(tmp_path, table):
     table.loc[table["index"] == 1, "x"] = 16.1
-    assert "horizontal_distance" not in blocks_of(study_of(tmp_path, table, "[statistics]"))[0]
-    blocks, warnings = blocks_of(study_of(tmp_path, table, '[statistics]\nshow = ["start_position"]'))
-    assert "horizontal_distance" in blocks
+    assert "horizontal_distance" not in items_of(study_of(tmp_path, table, "[statistics]"))[0]
+    items, warnings = items_of(study_of(tmp_path, table, '[statistics]\nshow = ["start_position"]'))
+    assert "horizontal_distance" in items
     assert "start at the image's midline" in warnings[0]
 
 

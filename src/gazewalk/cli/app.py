@@ -17,7 +17,7 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Send the
 ModelName = Annotated[
     str, typer.Option("--model", metavar="NAME", help="A named model, or a variant from the study file.")
 ]
-Settings = Annotated[
+SetValues = Annotated[
     list[str] | None, typer.Option("--set", metavar="PARAMETER=VALUE", help="Set a parameter. May be repeated.")
 ]
 DensityName = Annotated[

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gazewalk.cli.app import FittedModel, Jobs, Out, Scheduler, Settings, StudyFile, app, parameter_values
+from gazewalk.cli.app import FittedModel, Jobs, Out, Scheduler, SetValues, StudyFile, app, parameter_values
 from gazewalk.cli.console import progress_bar, say, show_table
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def run(study_file: StudyFile, out: Out = Path("results"), jobs: Jobs = None, sc
 def recover(
     study_file: StudyFile,
     model: FittedModel = None,
-    settings: Settings = None,
+    settings: SetValues = None,
     from_prior: Annotated[bool, typer.Option("--from-prior", help="Draw each fit's truth from the prior.")] = False,
     repeats: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Simulations of the whole design.")] = 1,
     out: Out = Path("recovery"),

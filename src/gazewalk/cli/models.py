@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from gazewalk.cli.app import DensityName, Jobs, ModelName, Settings, StudyFile, app, parameter_values
+from gazewalk.cli.app import DensityName, Jobs, ModelName, SetValues, StudyFile, app, parameter_values
 from gazewalk.cli.console import say, show_table, write_csv
 
 
 @app.command()
 def score(
-    study_file: StudyFile, model: ModelName, settings: Settings = None, density: DensityName = None, jobs: Jobs = None
+    study_file: StudyFile, model: ModelName, settings: SetValues = None, density: DensityName = None, jobs: Jobs = None
 ) -> None:
     """Print each fixation's score in bits, as CSV."""
     from gazewalk.studyfile.study import load_study
@@ -27,7 +27,7 @@ def score(
 def simulate(
     study_file: StudyFile,
     model: ModelName,
-    settings: Settings = None,
+    settings: SetValues = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="The default is the study's.")] = None,
     repeats: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Simulations of each trial.")] = 1,
     density: DensityName = None,

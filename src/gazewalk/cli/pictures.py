@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gazewalk.cli.app import DensityName, ModelName, Out, Settings, StudyFile, app, parameter_values
+from gazewalk.cli.app import DensityName, ModelName, Out, SetValues, StudyFile, app, parameter_values
 from gazewalk.cli.console import progress_bar, say
 from gazewalk.errors import InputError
 
@@ -79,7 +79,7 @@ def predict(
     observers: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="Scanpaths to simulate.")] = 20,
     fixations: Annotated[int, typer.Option(min=2, max=1000, metavar="N", help="Fixations in each.")] = 12,
     model: Annotated[str, typer.Option(metavar="NAME", help="A named model.")] = _DEFAULT_MODEL,
-    settings: Settings = None,
+    settings: SetValues = None,
     posterior: PosteriorFile = None,
     seed: Seed = 1,
     out: Out = Path("prediction"),
@@ -115,7 +115,7 @@ def draw(
     density: DensityName = None,
     no_density: Annotated[bool, typer.Option("--no-density", help="Draw the scanpaths alone.")] = False,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Add this model's simulations.")] = None,
-    settings: Settings = None,
+    settings: SetValues = None,
     posterior: PosteriorFile = None,
     seed: Seed = 1,
     pdf: Annotated[bool, typer.Option("--pdf", help="Write PDF in place of PNG.")] = False,
@@ -151,7 +151,7 @@ def animate(
     study_file: StudyFile,
     where: Where = None,
     model: ModelName = _DEFAULT_MODEL,
-    settings: Settings = None,
+    settings: SetValues = None,
     posterior: PosteriorFile = None,
     density: DensityName = None,
     simulate: Annotated[bool, typer.Option("--simulate", help="Show a simulation that starts like the trial.")] = False,

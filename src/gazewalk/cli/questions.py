@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gazewalk.cli.app import FittedModel, Jobs, Scheduler, Settings, StudyFile, app, parameter_values
+from gazewalk.cli.app import FittedModel, Jobs, Scheduler, SetValues, StudyFile, app, parameter_values
 from gazewalk.cli.console import progress_bar, say, show_table
 
 if TYPE_CHECKING:
     from gazewalk.study.questions import Answer
 
-Results = Annotated[
+RunFolder = Annotated[
     Path, typer.Option(metavar="DIR", help="The results folder. Fits that are stored there are reused.")
 ]
 
@@ -26,7 +26,7 @@ def ablate(
     study_file: StudyFile,
     model: FittedModel = None,
     mechanism: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this one. May be repeated.")] = None,
-    out: Results = Path("results"),
+    out: RunFolder = Path("results"),
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -48,7 +48,7 @@ def markov(
     order: Annotated[
         list[int] | None, typer.Option(min=1, metavar="K", help="Fixations to remember. May be repeated.")
     ] = None,
-    out: Results = Path("results"),
+    out: RunFolder = Path("results"),
     jobs: Jobs = None,
 ) -> None:
     """Show the held-out gain when a model remembers only the last few fixations."""
@@ -69,7 +69,7 @@ def identify(
         str, typer.Option(metavar="NAME", help="What to identify: subject, task, or another column of fit.by.")
     ] = "subject",
     model: FittedModel = None,
-    out: Results = Path("results"),
+    out: RunFolder = Path("results"),
     jobs: Jobs = None,
 ) -> None:
     """Tell which observer or task each held-out scanpath came from."""
@@ -96,7 +96,7 @@ def plan(
     ] = [10],  # noqa: B006
     between: Annotated[bool, typer.Option("--between", help="Each observer has only one of the conditions.")] = False,
     model: FittedModel = None,
-    settings: Settings = None,
+    settings: SetValues = None,
     fits: Annotated[int, typer.Option(min=10, metavar="N", help="Simulated fits for each number of trials.")] = 40,
     jobs: Jobs = None,
 ) -> None:

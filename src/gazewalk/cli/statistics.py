@@ -9,7 +9,7 @@ from gazewalk.cli.console import progress_bar, say
 @app.command()
 def stats(study_file: StudyFile, out: Out = Path("statistics")) -> None:
     """Write a report of the study's scanpath statistics, without fitting."""
-    from gazewalk.report.blocks import Text
+    from gazewalk.report.items import Text
     from gazewalk.study.describing import describe_study
     from gazewalk.studyfile.study import load_study
 
@@ -18,7 +18,7 @@ def stats(study_file: StudyFile, out: Out = Path("statistics")) -> None:
         progress("Computing the statistics and drawing them", 0, None)
         sections = describe_study(study, out)
     for section in sections:
-        for block in section.blocks:
-            if isinstance(block, Text) and block.warning:
-                say(f"{section.title}: {block.text}", warning=True)
+        for item in section.items:
+            if isinstance(item, Text) and item.warning:
+                say(f"{section.title}: {item.text}", warning=True)
     say(f"The report is {out / 'report.html'}")

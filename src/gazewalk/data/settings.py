@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
 
 from gazewalk.data.values import label
-from gazewalk.settings import Count, Number, Positive, Section
+from gazewalk.settings import Count, Number, Positive, Settings
 
 _UNITS = {
     "position_unit": '"px" or "deg" (or "screen-fraction" or "image-fraction")',
@@ -18,7 +18,7 @@ Labels = Annotated[tuple[Label, ...], BeforeValidator(lambda one: one if isinsta
 Size = tuple[Positive, Positive]
 
 
-class CleaningSettings(Section):
+class CleaningSettings(Settings):
     """What to leave out. Nothing is, unless it is declared here."""
 
     shortest_ms: Positive | None = None
@@ -40,7 +40,7 @@ class CleaningSettings(Section):
         return self
 
 
-class RawSettings(Section):
+class RawSettings(Settings):
     """How fixations are found in gaze samples. The defaults are those of Rothkegel (2018)."""
 
     sampling_rate_hz: Positive | None = None
@@ -52,7 +52,7 @@ class RawSettings(Section):
     corners: StrictBool | str = False
 
 
-class TableSettings(Section):
+class TableSettings(Settings):
     """What the numbers in a fixation table mean."""
 
     position_unit: Literal["px", "deg", "screen-fraction", "image-fraction"]
@@ -108,7 +108,7 @@ class TableSettings(Section):
         return self.origin != "top-left" and self.y_axis != "down"
 
 
-class ImageSettings(Section):
+class ImageSettings(Settings):
     """How large the images were."""
 
     size_px: Size | None = None

@@ -113,7 +113,7 @@ class Fit:
         )
 
 
-def planned_fit(model: Model, data: Scanpaths, maps: Densities, method: Method) -> Fit:
+def checked_fit(model: Model, data: Scanpaths, maps: Densities, method: Method) -> Fit:
     """A fit that is known to have something to fit."""
     if not model.priors:
         raise InputError(
@@ -141,9 +141,9 @@ def fit(model: Model, data: Scanpaths, maps: Maps, *, seed: int, jobs: int | Non
     """
     maps, method = as_densities(maps), Method.checked({"seed": seed, **settings}, "fit")
     if not model.free_and_shared:
-        return planned_fit(model, data, maps, method).run(jobs)
-    shared = planned_fit(model, data, maps, method.for_shared).run(jobs)
+        return checked_fit(model, data, maps, method).run(jobs)
+    shared = checked_fit(model, data, maps, method.for_shared).run(jobs)
     if len(model.free_and_shared) == len(model.priors):
         return shared
-    own = planned_fit(holding_shared(model, shared), data, maps, method).run(jobs)
+    own = checked_fit(holding_shared(model, shared), data, maps, method).run(jobs)
     return replace(own, converged=own.converged and shared.converged)

@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from gazewalk.inference import DEFAULT_BUDGET
-from gazewalk.settings import Section
+from gazewalk.settings import Settings
 
 
-class Method(Section):
+class Method(Settings):
     seed: int = Field(default=1, ge=0, strict=True)
     sampler: Literal["importance", "dream", "laplace", "map", "ml"] = "importance"
     max_evaluations: int = Field(default=DEFAULT_BUDGET, ge=200, strict=True)

@@ -12,7 +12,7 @@ from gazewalk.errors import InputError
 from gazewalk.models.definition import NOISE, Definition
 from gazewalk.models.kernel.guide import Fine, guess
 from gazewalk.models.kernel.hooks import ALL_WELL
-from gazewalk.models.kernel.layout import SETTINGS, Hooks, Trials, workspace
+from gazewalk.models.kernel.layout import PARAMETER_ROW, Hooks, Trials, workspace
 from gazewalk.models.kernel.walk import walk
 from gazewalk.models.mechanisms import Mechanism
 from gazewalk.models.parameters import Values
@@ -55,10 +55,10 @@ def row_count(values: Values) -> int:
 
 
 def kernel_settings(model: Definition, values: Values, rows: int) -> np.ndarray:
-    settings = np.zeros(rows, SETTINGS)
+    settings = np.zeros(rows, PARAMETER_ROW)
     if model.dynamics:
         known = {**values, **model.constants}
-        for name in set(SETTINGS.names or ()) & set(known):
+        for name in set(PARAMETER_ROW.names or ()) & set(known):
             settings[name] = known[name]
         settings["dynamic"] = 1
         settings["central_start"] = model.dynamics.start == "center"

@@ -11,9 +11,9 @@ from gazewalk.density.base import Densities
 from gazewalk.density.grid import sampled
 from gazewalk.models import batches
 from gazewalk.models.definition import NOISE, Definition
+from gazewalk.models.kernel.choice import with_noise
 from gazewalk.models.kernel.guide import Fine
 from gazewalk.models.kernel.layout import Trials, workspace
-from gazewalk.models.kernel.targets import with_noise
 from gazewalk.models.kernel.walk import time_fixations
 from gazewalk.models.parameters import Values
 

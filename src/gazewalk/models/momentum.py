@@ -11,7 +11,7 @@ from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
 from gazewalk.models.kernel.vector.lanes import Lanes, lookup
 from gazewalk.models.kernel.vector.powers import ROUNDER
-from gazewalk.models.kernel.views import Step, Target
+from gazewalk.models.kernel.views import Candidates, Step
 from gazewalk.models.mechanisms import Mechanism
 
 _LONGEST = 20.0  # degrees
@@ -60,13 +60,13 @@ def _learn_amplitudes_and_turns(training: Scanpaths, _: Densities) -> Floats:
     return ((1 - _FLOOR) * table + _FLOOR).ravel()
 
 
-def _turn(target: Target, step: Step, _: Any) -> Lanes:
+def _turn(target: Candidates, step: Step, _: Any) -> Lanes:
     """Turns are as likely as in the training data."""
     sector = (np.arctan2(target.sin_turn, target.cos_turn) / (2 * np.pi) + 0.5) * _SECTORS
     return np.where(step.last_amplitude > 0, lookup(step.table, sector), 1.0)
 
 
-def _amplitude_and_turn(target: Target, step: Step, _: Any) -> Lanes:
+def _amplitude_and_turn(target: Candidates, step: Step, _: Any) -> Lanes:
     sector = np.minimum((np.arctan2(target.sin_turn, target.cos_turn) / (2 * np.pi) + 0.5) * _SECTORS, _SECTORS - 0.5)
     ring = np.minimum(target.amplitude * (_RINGS / _LONGEST) - 0.5 + ROUNDER - ROUNDER, _RINGS)
     return lookup(step.table, ring * (_SECTORS + 1) + np.where(step.last_amplitude > 0, sector, _SECTORS))

@@ -12,12 +12,12 @@ from scipy import special
 
 from gazewalk.arrays import Floats
 from gazewalk.errors import InputError, choices
-from gazewalk.settings import Number, Positive, Section
+from gazewalk.settings import Number, Positive, Settings
 
 Values = Mapping[str, Floats]  # each parameter's value in each row of a batch
 
 
-class Prior(Section):
+class Prior(Settings):
     """A normal distribution cut to the range from `low` to `high`."""
 
     mean: Number

@@ -15,7 +15,7 @@ from gazewalk.density.base import Densities
 from gazewalk.models.families import FAMILIES
 from gazewalk.models.kernel.vector.lanes import Lanes, unchanging
 from gazewalk.models.kernel.vector.powers import exp2_in_range, rough_log
-from gazewalk.models.kernel.views import Step, Target
+from gazewalk.models.kernel.views import Candidates, Step
 from gazewalk.models.mechanisms import Mechanism, Switch, Timer
 from gazewalk.models.model import Model
 from gazewalk.models.parameters import POSITIVE, Parameter, prior
@@ -38,7 +38,7 @@ def _typical(training: Scanpaths, maps: Densities) -> Floats:
     )
 
 
-def _target_factor(target: Target, step: Step, p: Any) -> Lanes:
+def _target_factor(target: Candidates, step: Step, p: Any) -> Lanes:
     typical_amplitude = unchanging(step.table, _LOG_AMPLITUDE)
     lingered = math.log(step.duration) - unchanging(step.table, _LOG_DURATION)
     salient_here = math.log(step.saliency) - unchanging(step.table, _LOG_SALIENCY)

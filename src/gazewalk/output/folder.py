@@ -21,7 +21,7 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-class ResultsFolder:
+class OutputFolder:
     """A journal notes the hash of each file before it is written, so a file that the user made or edited is known."""
 
     def __init__(self, path: Path) -> None:

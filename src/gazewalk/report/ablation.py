@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from gazewalk.plots.estimates import plot_intervals
 from gazewalk.plots.predictive import plot_curves
 from gazewalk.plots.style import UNITS, panels, shared_legend
-from gazewalk.report.blocks import Block, Picture, Section, Table
+from gazewalk.report.items import Item, Picture, Section, Table
 from gazewalk.runs.results import Results
 
 _FEATURES = {
@@ -49,7 +49,7 @@ def sections(results: Results, worth: pd.DataFrame, profiles: pd.DataFrame) -> l
         "The others make up for what they can, so the losses need not add up to the model's gain."
     )
     draw = partial(_draw_intervals, worth, "mechanism", "held-out bits lost without it")
-    worths: list[Block] = [
+    worths: list[Item] = [
         Picture("worth", caption, worth, draw),
         Table("mechanisms", "The same, with what each mechanism means.", worth),
     ]

@@ -19,7 +19,7 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.errors import InputError
 from gazewalk.plots.statistics import DENSITY_LABEL, density_gif, movie_ceiling, plot_density_frame
 from gazewalk.plots.style import panels
-from gazewalk.report.blocks import Block, Text
+from gazewalk.report.items import Item, Text
 from gazewalk.report.overlay import MOST_GROUPS, TIME, Overlay, mostly_running, title
 
 MOVIE = "figures/density_movie.gif"
@@ -54,7 +54,7 @@ def _draw_stills(table: pd.DataFrame, labels: pd.Series) -> Figure:
     return figure
 
 
-def _mixed_model(overlay: Overlay) -> list[Block]:
+def _mixed_model(overlay: Overlay) -> list[Item]:
     factors = [name for name in overlay.by if name not in ("subject", "image", "trial")]
     return replace(overlay, by=[]).table(
         "latency_model",
@@ -66,7 +66,7 @@ def _mixed_model(overlay: Overlay) -> list[Block]:
     )
 
 
-def blocks(overlay: Overlay) -> list[Block]:
+def items(overlay: Overlay) -> list[Item]:
     overlay, data = _with_pretrial(overlay), overlay.observed
     return [
         *overlay.curves(

@@ -1,11 +1,11 @@
 """The section on clustering."""
 
 from gazewalk.analysis.clustering import lag_distance, pair_correlation
-from gazewalk.report.blocks import Block
+from gazewalk.report.items import Item
 from gazewalk.report.overlay import Overlay
 
 
-def blocks(overlay: Overlay) -> list[Block]:
+def items(overlay: Overlay) -> list[Item]:
     density = overlay.settings.density or overlay.study.density_names[0]
     return [
         *overlay.curves(

@@ -9,7 +9,7 @@ from gazewalk.analysis.comparison import gain_models, mean_gains, paired_differe
 from gazewalk.errors import InputError
 from gazewalk.plots.estimates import plot_gains
 from gazewalk.plots.style import panels, shared_legend
-from gazewalk.report.blocks import Block, Picture, Section, Table, Text
+from gazewalk.report.items import Item, Picture, Section, Table, Text
 from gazewalk.runs.results import Results
 
 _TITLE = "Held-out gains"
@@ -45,19 +45,19 @@ def section(results: Results) -> Section:
         "never saw. One bit means that the next fixation "
         "is twice as probable. Points are means, and bars are 95% intervals that allow for both observers and images."
     )
-    blocks: list[Block] = [
+    items: list[Item] = [
         Picture("gains_by_observer", caption, observers, partial(_draw, means, observers)),
         Table("gains", "The same means, in bits a fixation.", means),
     ]
     if untested := sum(not study.held_out[:, trials].any() for trials in study.data.groups(study.by).values()):
-        blocks.append(
+        items.append(
             Text(
                 f"{untested} group(s) of trials had none to hold out. They were fitted, but are not in these gains.",
                 warning=True,
             )
         )
     if study.conditions:
-        blocks.append(
+        items.append(
             Table(
                 "gains_by_condition", "The gains in each condition.", mean_gains(scores, study.conditions), folded=True
             )
@@ -66,7 +66,7 @@ def section(results: Results) -> Section:
         caption = (
             "The second model's gain minus the first's on the same trials. An interval above zero favours the second."
         )
-        blocks.append(Table("gain_differences", caption, differences))
+        items.append(Table("gain_differences", caption, differences))
         caption = (
             "Mixed models of the trials' gains, with intercepts for observers and "
             "images, by maximum likelihood. The custom coding "
@@ -75,7 +75,7 @@ def section(results: Results) -> Section:
             "In a singular fit, a random effect's SD is estimated as zero."
         )
         try:
-            blocks.append(Table("gain_models", caption, gain_models(scores)))
+            items.append(Table("gain_models", caption, gain_models(scores)))
         except InputError as error:
-            blocks.append(Text(f"There is no mixed model of the gains. {error}"))
-    return Section(_TITLE, blocks, results.unconverged_names)
+            items.append(Text(f"There is no mixed model of the gains. {error}"))
+    return Section(_TITLE, items, results.unconverged_names)

@@ -18,7 +18,7 @@ from gazewalk.report import (
     search,
     statistics,
 )
-from gazewalk.report.blocks import Section, Text
+from gazewalk.report.items import Section, Text
 from gazewalk.runs import pooling
 from gazewalk.runs.results import Results
 from gazewalk.studyfile import design
@@ -29,9 +29,9 @@ def headlines(results: Results) -> list[Text]:
     """What a user must know first. The command prints it too."""
     lines = []
     if results.failures:
-        cell, error = next(iter(results.failures.items()))
+        case, error = next(iter(results.failures.items()))
         lines.append(
-            Text(f"{len(results.failures)} fit(s) failed, and are left out. The first is {cell}: {error}", warning=True)
+            Text(f"{len(results.failures)} fit(s) failed, and are left out. The first is {case}: {error}", warning=True)
         )
     if results.unconverged:
         names = listing((f"({name})" for name in results.unconverged_names), most=3)

@@ -11,9 +11,9 @@ from gazewalk.fitting.method import Method
 from gazewalk.models import catalogue
 from gazewalk.plots.estimates import plot_intervals
 from gazewalk.plots.style import panels
-from gazewalk.report.blocks import Block, Picture, Section, Text
-from gazewalk.runs.cases import plan
-from gazewalk.runs.execution import fit_cells
+from gazewalk.report.items import Item, Picture, Section, Text
+from gazewalk.runs.cases import cases_of
+from gazewalk.runs.execution import fit_cases
 from gazewalk.studyfile.study import Study
 
 _TITLE = "Does saliency lengthen fixations?"
@@ -36,14 +36,16 @@ def section(study: Study, jobs: int | None) -> Section:
         return Section(_TITLE, [])
     timed = study.data.per_trial(study.data.duration_scored)
     timers = {name: catalogue.model("density").variant(name, timing=name) for name in (CONSTANT, CENTERED)}
-    cells = [
-        cell for cell in plan(study, timers, Method(seed=study.settings.fit.seed)) if timed[cell.training_trials].any()
+    cases = [
+        case
+        for case in cases_of(study, timers, Method(seed=study.settings.fit.seed))
+        if timed[case.training_trials].any()
     ]
-    if not cells:
+    if not cases:
         return Section(_TITLE, [])
-    results = fit_cells(study, cells, jobs=jobs)
+    results = fit_cases(study, cases, jobs=jobs)
     answers = saliency_and_duration(results.parameters, results.scores)
-    blocks: list[Block] = [
+    items: list[Item] = [
         Text(
             "The paper's t_beta cannot answer this, because its priors force it "
             "below zero even on shuffled durations. So each fit's "
@@ -67,7 +69,7 @@ def section(study: Study, jobs: int | None) -> Section:
             partial(_draw, answers),
         ),
     ]
-    return Section(_TITLE, blocks, [*results.unconverged_names, *map(str, results.failures)])
+    return Section(_TITLE, items, [*results.unconverged_names, *map(str, results.failures)])
 
 
 def _percent(coupling: float) -> str:

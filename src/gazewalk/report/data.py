@@ -14,7 +14,7 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.settings import RawSettings
 from gazewalk.plots.scanpaths import plot_image_area, plot_scanpath
 from gazewalk.plots.style import OBSERVED, PALETTE, panels, shared_legend
-from gazewalk.report.blocks import Block, Picture, Section, Table, Text
+from gazewalk.report.items import Item, Picture, Section, Table, Text
 from gazewalk.studyfile.study import Study
 
 _EXAMPLES = 6
@@ -101,18 +101,18 @@ def examples(
 def section(study: Study, simulated: Mapping[str, Mapping[str, Scanpaths]], unconverged: Sequence[str]) -> Section:
     """`simulated` has, for each density, the scanpaths to draw beside the observed ones."""
     data, table = study.data, partial(Table, rests_on_fits=False)
-    blocks: list[Block] = [
+    items: list[Item] = [
         Text(description(study)),
         table("rows", "Where each row of the table went. Every model scores exactly the same fixations.", tally(data)),
         table("observers", "Each observer's trials and fixations.", by_observer(data), folded=True),
     ]
     if len(data.dropped):
-        blocks.append(table("dropped_by_observer", "What each observer lost, and why.", dropped_by_observer(data)))
-        blocks.append(table("dropped", "The rows that were dropped, and why.", data.dropped, folded=True))
-    blocks += [Text(note, warning=True) for note in look_alikes(data)]
+        items.append(table("dropped_by_observer", "What each observer lost, and why.", dropped_by_observer(data)))
+        items.append(table("dropped", "The rows that were dropped, and why.", data.dropped, folded=True))
+    items += [Text(note, warning=True) for note in look_alikes(data)]
     for name in study.density_names:
-        blocks.append(examples(study, name, simulated.get(name)))
+        items.append(examples(study, name, simulated.get(name)))
         if (bandwidths := study.densities(name).bandwidths) is not None:
             caption = f"The bandwidths of the density “{name}” in degrees. Their median is {bandwidths.median():.2f}°."
-            blocks.append(table(f"bandwidths_{name}", caption, bandwidths.reset_index(), folded=True))
-    return Section("Data and densities", blocks, unconverged)
+            items.append(table(f"bandwidths_{name}", caption, bandwidths.reset_index(), folded=True))
+    return Section("Data and densities", items, unconverged)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from gazewalk.analysis.effects import parameter_effects
 from gazewalk.plots.estimates import contrasts_figure
-from gazewalk.report.blocks import Block, Picture, Section, Table, Text
+from gazewalk.report.items import Item, Picture, Section, Table, Text
 from gazewalk.runs.results import Results
 from gazewalk.studyfile import design
 
@@ -43,7 +43,7 @@ def effects_table(results: Results) -> pd.DataFrame:
 
 def section(results: Results) -> Section:
     study = results.study
-    if all(cell.is_shared for cell in results.fitted):
+    if all(case.is_shared for case in results.fitted):
         return Section(_TITLE, [])
     if not design.factors(study) and not design.covariates(study):
         return Section(
@@ -54,7 +54,7 @@ def section(results: Results) -> Section:
             _TITLE, [Text('Observers were pooled, so effects cannot be tested across them. Add "subject" to fit.by.')]
         )
     effects = effects_table(results)
-    blocks: list[Block] = [
+    items: list[Item] = [
         Text(
             "Each observer and condition enters with one number, the posterior mean of its "
             "separate fit. Contrasts within observers get a mixed model "
@@ -66,10 +66,10 @@ def section(results: Results) -> Section:
         )
     ]
     for (contrast, note), _ in effects[effects["note"] != ""].groupby(["contrast", "note"], sort=False):
-        blocks.append(Text(f"{contrast}: {note}", warning=True))
+        items.append(Text(f"{contrast}: {note}", warning=True))
     tested = effects.dropna(subset="p")
     if singular := int(tested["singular"].sum()):
-        blocks.append(
+        items.append(
             Text(
                 f"{singular} of {len(tested)} fits are singular: a variance between "
                 "observers is estimated as zero. The table marks them."
@@ -80,7 +80,7 @@ def section(results: Results) -> Section:
             f"How conditions change the parameters of {model}, with 95% intervals. "
             "Filled points have p < 0.05 before correction."
         )
-        blocks.append(
+        items.append(
             Picture(
                 f"effects_{model}",
                 caption,
@@ -89,10 +89,10 @@ def section(results: Results) -> Section:
             )
         )
     if len(strong := tested[tested["p_holm"] < 0.05]):
-        blocks.append(
+        items.append(
             Table("significant_effects", "The effects that stay significant after correction.", strong, _SHOWN)
         )
-    blocks.append(
+    items.append(
         Table("effects", "Every test. The CSV adds the Box–Cox power and shift.", effects, _SHOWN, folded=True)
     )
-    return Section(_TITLE, blocks, results.unconverged_names)
+    return Section(_TITLE, items, results.unconverged_names)

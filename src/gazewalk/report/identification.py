@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from gazewalk.analysis.identification import confusion
 from gazewalk.plots.identification import plot_confusion
 from gazewalk.plots.style import panels
-from gazewalk.report.blocks import Block, Picture, Table
+from gazewalk.report.items import Item, Picture, Table
 
 
 def _draw(shares: pd.DataFrame) -> Figure:
@@ -17,7 +17,7 @@ def _draw(shares: pd.DataFrame) -> Figure:
     return figure
 
 
-def blocks(density: str, column: str, trials: pd.DataFrame, posterior: pd.DataFrame) -> list[Block]:
+def items(density: str, column: str, trials: pd.DataFrame, posterior: pd.DataFrame) -> list[Item]:
     shares = confusion(posterior, trials[column])
     caption = (
         f"For each true {column}, how often each candidate is the most probable with the "

@@ -10,7 +10,7 @@ from gazewalk.density.estimated import UNIFORM_SHARE
 from gazewalk.inference.diagnostics import LEAST_ESS, MOST_PARETO_K, MOST_R_HAT
 from gazewalk.inference.hierarchy import SD_SCALE
 from gazewalk.models.model import SCORED_DRAWS, Model
-from gazewalk.report.blocks import Section, Table, Text
+from gazewalk.report.items import Section, Table, Text
 from gazewalk.runs.results import Results
 from gazewalk.studyfile import design
 from gazewalk.studyfile.densities import DensitySettings
@@ -107,10 +107,10 @@ def _paragraph(results: Results) -> str:
         sentences.insert(1, "Fixations were detected in raw gaze by the velocity threshold of Engbert & Kliegl 2003.")
     if results.fitted:
         sentences.append(_fitting(results))
-    for cell in {cell.model.name: cell for cell in results.fitted if cell.is_shared}.values():
+    for case in {case.model.name: case for case in results.fitted if case.is_shared}.values():
         sentences.append(
-            f"In {cell.model.name}, {', '.join(cell.reported)} were first fitted to "
-            f"{len(cell.trials)} training trials of all observers "
+            f"In {case.model.name}, {', '.join(case.reported)} were first fitted to "
+            f"{len(case.trials)} training trials of all observers "
             "together, and then held at their posterior mode. Their intervals are from a normal approximation."
         )
     if results.population is not None:

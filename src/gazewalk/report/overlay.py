@@ -15,7 +15,7 @@ from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
 from gazewalk.plots.statistics import plot_means, plot_statistic
 from gazewalk.plots.style import OBSERVED, PALETTE, colours, panels, shared_legend
-from gazewalk.report.blocks import Block, Picture, Table, Text
+from gazewalk.report.items import Item, Picture, Table, Text
 from gazewalk.studyfile.statistics_settings import StatisticsSettings
 from gazewalk.studyfile.study import Study
 
@@ -63,10 +63,10 @@ class Overlay:
             words += f"{', ' if k else ''}{name} " + table.iloc[:, k]
         return words
 
-    def _computed(self, name: str, statistic: Statistic) -> tuple[pd.DataFrame | None, list[Block]]:
+    def _computed(self, name: str, statistic: Statistic) -> tuple[pd.DataFrame | None, list[Item]]:
         """The sources' tables as one. What the data cannot answer is said on the page, and stops nothing else."""
         tables: list[pd.DataFrame] = []
-        warnings: list[Block] = []
+        warnings: list[Item] = []
         for source, data in self.sources.items():
             if source in self.hidden:
                 continue
@@ -85,7 +85,7 @@ class Overlay:
     def observed_only(self) -> Self:
         return replace(self, hidden=[name for name in self.sources if name != OBSERVED])
 
-    def table(self, name: str, caption: str, statistic: Statistic, **options: Any) -> list[Block]:
+    def table(self, name: str, caption: str, statistic: Statistic, **options: Any) -> list[Item]:
         table, warnings = self._computed(name, statistic)
         return warnings if table is None else [Table(name, caption, table, **options), *warnings]
 
@@ -96,7 +96,7 @@ class Overlay:
         statistic: Statistic,
         draw: Callable[[pd.DataFrame, pd.Series], Figure],
         most_groups: int = MOST_GROUPS,
-    ) -> list[Block]:
+    ) -> list[Item]:
         """`draw` takes the rows to show, and their groups' labels."""
         table, warnings = self._computed(name, statistic)
         if table is None:
@@ -116,7 +116,7 @@ class Overlay:
         y: tuple[str, str],
         finish: Callable[[Axes, pd.DataFrame], object] = lambda *_: None,
         keep: Callable[[pd.DataFrame], pd.Series] | None = None,
-    ) -> list[Block]:
+    ) -> list[Item]:
         """`x` and `y` are a column and its label, and `keep` picks the points of a curve that are worth drawing.
 
         Groups are colours in one panel. They get a panel each where models need the colours, or three columns cross.
@@ -143,7 +143,7 @@ class Overlay:
 
         return self.picture(name, caption, statistic, draw)
 
-    def means(self, name: str, caption: str, statistic: Statistic, columns: Mapping[str, str]) -> list[Block]:
+    def means(self, name: str, caption: str, statistic: Statistic, columns: Mapping[str, str]) -> list[Item]:
         """A panel for each of `columns`, which has their labels, with a row for each group."""
 
         def draw(table: pd.DataFrame, labels: pd.Series) -> Figure:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from gazewalk.data.delimited import to_csv
 from gazewalk.errors import listing
 from gazewalk.plots.style import styled, warn
-from gazewalk.report.blocks import Picture, Section, Table, Text
+from gazewalk.report.items import Picture, Section, Table, Text
 
 PNG_AUTHOR = "gazewalk"
 _MOST_ROWS, _MOST_UNFOLDED_ROWS = 400, 40
@@ -50,9 +50,9 @@ def cell_text(value: object) -> str:
     return str(value)
 
 
-def _shown(block: Table, table: pd.DataFrame) -> dict[str, Any]:
+def _shown(item: Table, table: pd.DataFrame) -> dict[str, Any]:
     flags = ["converged"] if "converged" in table and not table["converged"].all() else []
-    columns = [name for name in block.shown or table if name != "converged"] + flags
+    columns = [name for name in item.shown or table if name != "converged"] + flags
     first = table.head(_MOST_ROWS)
     return {
         "columns": columns,
@@ -60,7 +60,7 @@ def _shown(block: Table, table: pd.DataFrame) -> dict[str, Any]:
         "rows": [[cell_text(value) for value in row] for row in first[columns].itertuples(index=False)],
         "flagged": list(~first["converged"].astype(bool)) if flags else [False] * len(first),
         "total": len(table),
-        "folded": block.folded or len(table) > _MOST_UNFOLDED_ROWS,
+        "folded": item.folded or len(table) > _MOST_UNFOLDED_ROWS,
     }
 
 
@@ -77,17 +77,17 @@ class _Page:
             stem = f"{base}_{copies}"
         return stem
 
-    def block(self, block: Text | Table | Picture, unconverged: Sequence[str]) -> dict[str, Any]:
-        if isinstance(block, Text):
-            return {"kind": "text", **vars(block)}
-        stem = self._file_stem(block.name)
-        is_unmarked = "converged" not in block.table and (isinstance(block, Picture) or block.rests_on_fits)
-        table = block.table.assign(converged=False) if unconverged and is_unmarked else block.table
+    def item(self, item: Text | Table | Picture, unconverged: Sequence[str]) -> dict[str, Any]:
+        if isinstance(item, Text):
+            return {"kind": "text", **vars(item)}
+        stem = self._file_stem(item.name)
+        is_unmarked = "converged" not in item.table and (isinstance(item, Picture) or item.rests_on_fits)
+        table = item.table.assign(converged=False) if unconverged and is_unmarked else item.table
         self.files[f"tables/{stem}.csv"] = to_csv(table).encode()
-        if isinstance(block, Table):
-            return {"kind": "table", "stem": stem, "caption": block.caption, **_shown(block, table)}
+        if isinstance(item, Table):
+            return {"kind": "table", "stem": stem, "caption": item.caption, **_shown(item, table)}
         with styled():
-            figure = block.draw()
+            figure = item.draw()
             if unconverged:
                 warn(
                     figure,
@@ -98,14 +98,14 @@ class _Page:
             figure.set_layout_engine("none")  # laying out is most of the work, and once is enough
             self.files[f"figures/{stem}.pdf"] = figure_bytes(figure, "pdf")
         image = {"png": base64.b64encode(png).decode(), "width": round(100 * figure.get_figwidth())}
-        return {"kind": "picture", "stem": stem, "caption": block.caption, **image}
+        return {"kind": "picture", "stem": stem, "caption": item.caption, **image}
 
 
 def render(title: str, sections: Sequence[Section]) -> dict[str, bytes]:
     """The report's files, by their paths in the results folder."""
     page = _Page()
     shown = [
-        (each.title, [page.block(block, each.unconverged) for block in each.blocks]) for each in sections if each.blocks
+        (each.title, [page.item(item, each.unconverged) for item in each.items]) for each in sections if each.items
     ]
     templates = Environment(
         loader=PackageLoader(__package__ or "", ""), autoescape=True, undefined=StrictUndefined, trim_blocks=True

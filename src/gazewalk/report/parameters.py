@@ -12,32 +12,32 @@ from gazewalk.fitting.posterior import densest_half
 from gazewalk.inference.diagnostics import LEAST_ESS, MOST_PARETO_K, MOST_R_HAT
 from gazewalk.plots.parameters import plot_diagnostic, plot_marginals
 from gazewalk.plots.style import panels, shared_legend
-from gazewalk.report.blocks import Block, Picture, Section, Table, Text
-from gazewalk.runs.cases import Cell
+from gazewalk.report.items import Item, Picture, Section, Table, Text
+from gazewalk.runs.cases import Case
 from gazewalk.runs.results import Results
 
 _CONDITIONS_A_FIGURE, _MOST_CONDITIONS = 4, 24
 
 
-def _curves(results: Results, cells: Sequence[Cell]) -> pd.DataFrame:
+def _curves(results: Results, cases: Sequence[Case]) -> pd.DataFrame:
     """Each fit's density of each parameter, with the 50% interval of its condition's draws together."""
-    labels = pd.DataFrame([cell.labels for cell in cells])
+    labels = pd.DataFrame([case.labels for case in cases])
     conditions = results.study.conditions
     condition = labels[conditions].agg(", ".join, axis="columns") if conditions else pd.Series("", labels.index)
-    fits = labels.assign(fit=labels.index + 1, converged=[results.posteriors[cell].converged for cell in cells])
+    fits = labels.assign(fit=labels.index + 1, converged=[results.posteriors[case].converged for case in cases])
     fits[" condition"] = condition if condition.nunique() <= _MOST_CONDITIONS else ""
     parts = []
-    for name in cells[0].reported:
-        prior = cells[0].model.priors[name]
-        draws = np.array([results.posteriors[cell].chains[name].ravel() for cell in cells])
+    for name in cases[0].reported:
+        prior = cases[0].model.priors[name]
+        draws = np.array([results.posteriors[case].chains[name].ravel() for case in cases])
         grid, densities = marginal_densities(list(draws), prior)
         halves = {level: densest_half(draws[members]) for level, members in fits.groupby(" condition").indices.items()}
         part = fits.assign(parameter=name)
         part[["low_50", "high_50"]] = [halves[level] for level in fits[" condition"]]
         values = {
-            "value": np.tile(grid, len(cells)),
+            "value": np.tile(grid, len(cases)),
             "posterior": densities.ravel(),
-            "prior": np.tile(np.exp(prior.log_density(grid)), len(cells)),
+            "prior": np.tile(np.exp(prior.log_density(grid)), len(cases)),
         }
         parts.append(part.loc[part.index.repeat(len(grid))].assign(**values))
     return pd.concat(parts, ignore_index=True).round(dict.fromkeys(["posterior", "prior", "low_50", "high_50"], 6))
@@ -61,8 +61,8 @@ def _draw_marginals(curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def _marginal_pictures(results: Results, model: str, density: str, cells: Sequence[Cell]) -> Iterator[Picture]:
-    curves = _curves(results, cells)
+def _marginal_pictures(results: Results, model: str, density: str, cases: Sequence[Case]) -> Iterator[Picture]:
+    curves = _curves(results, cases)
     conditions = curves[" condition"].unique()
     pages = np.array_split(conditions, -(-len(conditions) // _CONDITIONS_A_FIGURE))
     for number, page in enumerate(pages, 1):
@@ -82,19 +82,19 @@ def section(results: Results) -> Section:
     if not results.fitted:
         return Section("Parameters", [])
     estimates = mean_estimates(results.parameters, results.study.conditions)
-    blocks: list[Block] = []
+    items: list[Item] = []
     if results.study.settings.fit.gives_draws:
-        for (model, density), cells in results.configurations(results.fitted).items():
+        for (model, density), cases in results.configurations(results.fitted).items():
             for shared, title in (False, model), (True, f"the shared parameters of {model}"):
-                if some := [cell for cell in cells if cell.is_shared == shared]:
-                    blocks += _marginal_pictures(results, title, density, some)
+                if some := [case for case in cases if case.is_shared == shared]:
+                    items += _marginal_pictures(results, title, density, some)
     caption = (
         "The mean of the fits' estimates, and their SD from fit to fit. A "
         "posterior's estimate is the centre of its 50% "
         "highest-density interval. parameters.csv has each fit's, and the methods say what each parameter means."
     )
-    blocks.append(Table("estimates", caption, estimates))
-    return Section("Parameters", blocks, results.unconverged_names)
+    items.append(Table("estimates", caption, estimates))
+    return Section("Parameters", items, results.unconverged_names)
 
 
 def _draw_diagnostics(parameters: pd.DataFrame) -> Figure:
@@ -106,12 +106,12 @@ def _draw_diagnostics(parameters: pd.DataFrame) -> Figure:
 
 
 def convergence_section(results: Results) -> Section:
-    blocks: list[Block] = []
+    items: list[Item] = []
     if results.failures:
         failures = pd.DataFrame(
-            [cell.labels | {"error": error, "converged": False} for cell, error in results.failures.items()]
+            [case.labels | {"error": error, "converged": False} for case, error in results.failures.items()]
         )
-        blocks.append(
+        items.append(
             Table(
                 "failures",
                 "Fits that failed. They are in no other table, and the same command tries them again.",
@@ -119,20 +119,20 @@ def convergence_section(results: Results) -> Section:
             )
         )
     if not results.fitted:
-        return Section("Convergence", blocks)
+        return Section("Convergence", items)
     if not results.study.settings.fit.gives_draws:
-        blocks.append(Text("These estimates are for a quick look. They were not sampled, so they have no diagnostics."))
-        return Section("Convergence", blocks)
+        items.append(Text("These estimates are for a quick look. They were not sampled, so they have no diagnostics."))
+        return Section("Convergence", items)
     parameters = results.parameters[
-        [*results.cells[0].labels, "parameter", "r_hat", "ess", "pareto_k", "converged"]
+        [*results.cases[0].labels, "parameter", "r_hat", "ess", "pareto_k", "converged"]
     ].dropna(subset="r_hat")
     rows = []
-    for cell in results.fitted:
-        posterior = results.posteriors[cell]
+    for case in results.fitted:
+        posterior = results.posteriors[case]
         checks = posterior.diagnostics
         worst = {"r_hat": checks["r_hat"].max(), "ess": checks["ess"].min(), "pareto_k": checks["pareto_k"].max()}
         effort = {"sampler": " and ".join(checks["sampler"].unique()), "evaluations": posterior.evaluations}
-        rows.append(cell.labels | worst | effort | {"converged": posterior.converged})
+        rows.append(case.labels | worst | effort | {"converged": posterior.converged})
     text = (
         f"A fit has converged when every parameter has R-hat ≤ {MOST_R_HAT} and "
         f"an effective sample size of at least {LEAST_ESS} "
@@ -140,10 +140,10 @@ def convergence_section(results: Results) -> Section:
         f"their weights, with Pareto k below {MOST_PARETO_K}. "
         f"{len(results.fitted) - len(results.unconverged)} of {len(results.fitted)} fits have."
     )
-    if any(cell.is_shared for cell in results.fitted):
+    if any(case.is_shared for case in results.fitted):
         text += " A fit of shared parameters is a normal approximation, and has converged when it reaches the mode."
     caption = "R-hat, which is 1 when chains agree, and the number of independent draws that each posterior is worth."
-    blocks += [
+    items += [
         Text(text, warning=bool(results.unconverged)),
         *(
             [Picture("diagnostics", caption, parameters, partial(_draw_diagnostics, parameters))]
@@ -157,4 +157,4 @@ def convergence_section(results: Results) -> Section:
             folded=True,
         ),
     ]
-    return Section("Convergence", blocks, results.unconverged_names)
+    return Section("Convergence", items, results.unconverged_names)

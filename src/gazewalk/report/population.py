@@ -8,7 +8,7 @@ from gazewalk.inference.propagation import LEAST_WEIGHT_SHARE, MOST_CHANGE, MOST
 from gazewalk.plots.estimates import contrasts_figure
 from gazewalk.plots.parameters import plot_shrinkage
 from gazewalk.plots.style import panel_for_each
-from gazewalk.report.blocks import Block, Picture, Section, Table, Text
+from gazewalk.report.items import Item, Picture, Section, Table, Text
 from gazewalk.runs.results import Results
 
 _TITLE = "The population"
@@ -25,8 +25,8 @@ def _as_intervals(contrasts: pd.DataFrame) -> pd.DataFrame:
 def section(results: Results) -> Section:
     if results.population is None or results.separate is None:
         return Section(_TITLE, [])
-    population, keys = results.population, [*results.cells[0].labels, "parameter"]
-    blocks: list[Block] = [
+    population, keys = results.population, [*results.cases[0].labels, "parameter"]
+    items: list[Item] = [
         Text(
             "Each parameter has a population mean, effects of the conditions, and "
             "variation between observers and between an observer's "
@@ -47,7 +47,7 @@ def section(results: Results) -> Section:
             caption = (
                 f"The posterior of each contrast in {model}, in the parameter's own units: medians and 90% intervals."
             )
-            blocks.append(
+            items.append(
                 Picture(
                     f"population_contrasts_{model}",
                     caption,
@@ -60,11 +60,11 @@ def section(results: Results) -> Section:
             f"Each fit's posterior mean in {model}, alone and pooled. A flat cloud means "
             "that observers hardly differ beyond their fits' noise."
         )
-        blocks.append(
+        items.append(
             Picture(f"shrinkage_{model}", caption, rows, partial(panel_for_each, rows, "parameter", plot_shrinkage))
         )
     caption = "Population means, SDs and contrasts in the parameters' own units. above_zero is a posterior probability."
-    blocks.append(
+    items.append(
         Table("population", caption, population, list(population.columns.drop(["last_change", "least_weight_share"])))
     )
-    return Section(_TITLE, blocks, results.unconverged_names)
+    return Section(_TITLE, items, results.unconverged_names)

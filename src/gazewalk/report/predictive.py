@@ -13,13 +13,13 @@ from gazewalk.arrays import generator
 from gazewalk.errors import InputError
 from gazewalk.plots.estimates import plot_intervals
 from gazewalk.plots.predictive import plot_curves, plot_group_means
+from gazewalk.plots.statistics import Palette
 from gazewalk.plots.style import OBSERVED, UNITS, colours, panels, shared_legend
-from gazewalk.report.blocks import Block, Picture, Section, Text
+from gazewalk.report.items import Item, Picture, Section, Text
 from gazewalk.runs.results import Results
 from gazewalk.studyfile.design import factors
 
 _TITLE = "Observed and simulated"
-Palette = dict[str, str]
 
 
 def _distribution(table: pd.DataFrame, ax: Axes, measure: str, palette: Palette) -> None:
@@ -68,7 +68,7 @@ def section(results: Results) -> Section:
         for source, rows in table.dropna().groupby("source", sort=False)
         if len(rows) > 2 and rows["observed"].std() > 0
     )
-    blocks: list[Block] = [
+    items: list[Item] = [
         Text(
             "Each model simulated every trial once, with its start, first duration "
             "and length, and with parameters drawn from that "
@@ -97,7 +97,7 @@ def section(results: Results) -> Section:
             "The amplitude of the saccade after a turn and the duration of the fixation at it, by the size of the "
             "turn. Bands are two standard errors over saccades."
         )
-        blocks.append(picture("turning_angles", caption, turns, _turning))
+        items.append(picture("turning_angles", caption, turns, _turning))
     if wanted := factors(study):
         rng, samples = generator("bootstrap", study.settings.fit.seed), study.settings.analysis.bootstrap
         fitted = {OBSERVED, *results.sources(lambda model: bool(model.priors))}
@@ -109,7 +109,7 @@ def section(results: Results) -> Section:
                 for measure, each in sources.items()
             }
         except InputError as error:
-            blocks.append(Text(f"Conditions are not compared on amplitudes and durations. {error}"))
+            items.append(Text(f"Conditions are not compared on amplitudes and durations. {error}"))
         else:
             caption = (
                 "The same mixed model on observed and simulated data, with intercepts "
@@ -119,5 +119,5 @@ def section(results: Results) -> Section:
                 "since its intervals are too narrow for claims about other observers."
             )
             height = 1.3 + 0.16 * len(effects["amplitude"])
-            blocks.append(picture("condition_effects", caption, effects, _effects, height))
-    return Section(_TITLE, blocks, results.unconverged_names)
+            items.append(picture("condition_effects", caption, effects, _effects, height))
+    return Section(_TITLE, items, results.unconverged_names)

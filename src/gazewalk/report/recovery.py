@@ -7,7 +7,7 @@ import pandas as pd
 from gazewalk.analysis.parameters import recovery
 from gazewalk.plots.parameters import plot_recovery
 from gazewalk.plots.style import panel_for_each
-from gazewalk.report.blocks import Block, Picture, Section, Table, Text
+from gazewalk.report.items import Item, Picture, Section, Table, Text
 from gazewalk.runs.results import Results
 
 
@@ -22,7 +22,7 @@ def section(results: Results, truth: pd.DataFrame) -> Section:
     if fits.empty:
         return Section("Recovery", [])
     weak = ", ".join(summary.loc[~summary["identified"], "parameter"])
-    blocks: list[Block] = [
+    items: list[Item] = [
         Text("These data are simulated from known parameters, and were fitted on the maps that made them."),
         Picture(
             "recovered",
@@ -44,4 +44,4 @@ def section(results: Results, truth: pd.DataFrame) -> Section:
             else "This design identifies every parameter."
         ),
     ]
-    return Section("Recovery", blocks, results.unconverged_names)
+    return Section("Recovery", items, results.unconverged_names)

@@ -11,7 +11,7 @@ from gazewalk.analysis import saccade_statistics as statistics
 from gazewalk.analysis.saccades import saccades
 from gazewalk.plots.statistics import plot_landing_map
 from gazewalk.plots.style import OBSERVED, UNITS, panels
-from gazewalk.report.blocks import Block, Text
+from gazewalk.report.items import Item, Text
 from gazewalk.report.overlay import Overlay, title
 
 _TURN = "turning_angle", "turning angle (°): 0 is straight on, 180 is back"
@@ -31,7 +31,7 @@ def _without_copied_durations(overlay: Overlay) -> Overlay:
     return replace(overlay, hidden=copies)
 
 
-def _sizes(overlay: Overlay, measure: str) -> list[Block]:
+def _sizes(overlay: Overlay, measure: str) -> list[Item]:
     label = UNITS[measure]
     mean, by_number, by_turn = (
         partial(statistic, measure=measure)
@@ -72,7 +72,7 @@ def _sizes(overlay: Overlay, measure: str) -> list[Block]:
     ]
 
 
-def _angles(overlay: Overlay, axis: tuple[str, str], caption: str) -> list[Block]:
+def _angles(overlay: Overlay, axis: tuple[str, str], caption: str) -> list[Item]:
     return overlay.curves(
         f"{axis[0]}_distribution",
         caption,
@@ -95,8 +95,8 @@ def _draw_landing_maps(table: pd.DataFrame, labels: pd.Series) -> Figure:
     return figure
 
 
-def _landing_densities(overlay: Overlay, density: str) -> list[Block]:
-    def picture(amplitudes: tuple[float, float] | None) -> list[Block]:
+def _landing_densities(overlay: Overlay, density: str) -> list[Item]:
+    def picture(amplitudes: tuple[float, float] | None) -> list[Item]:
         lengths = "of {:g}° to {:g}°".format(*amplitudes) if amplitudes else "of all lengths"
         return overlay.curves(
             f"landing_density_{density}{'_in_range' if amplitudes else ''}",
@@ -112,7 +112,7 @@ def _landing_densities(overlay: Overlay, density: str) -> list[Block]:
     return [*picture(None), *picture(overlay.settings.amplitudes)]
 
 
-def blocks(overlay: Overlay) -> list[Block]:
+def items(overlay: Overlay) -> list[Item]:
     amplitudes = saccades(overlay.observed)["amplitude"]
     return [
         Text(
@@ -137,5 +137,5 @@ def blocks(overlay: Overlay) -> list[Block]:
             partial(statistics.landing_map, saccade=2, width=0.25),
             _draw_landing_maps,
         ),
-        *(block for density in overlay.study.density_names for block in _landing_densities(overlay, density)),
+        *(item for density in overlay.study.density_names for item in _landing_densities(overlay, density)),
     ]

@@ -21,7 +21,7 @@ from gazewalk.plots.search import (
     plot_spectrum,
 )
 from gazewalk.plots.style import colours, panels, shared_legend
-from gazewalk.report.blocks import Block, Picture, Section, Table, Text
+from gazewalk.report.items import Item, Picture, Section, Table, Text
 from gazewalk.studyfile.search_settings import SearchSettings
 from gazewalk.studyfile.study import Study
 
@@ -50,7 +50,7 @@ def _named(table: pd.DataFrame, target: str) -> pd.DataFrame:
     return table.replace({target: {"": _NO_TARGET}})
 
 
-def _performance(study: Study, search: SearchSettings) -> list[Block]:
+def _performance(study: Study, search: SearchSettings) -> list[Item]:
     data, target = study.data, search.target
     columns = search.model_dump(include={"present", "response", "time"})
     columns["time_unit"] = search.time_unit or study.settings.data.duration_unit
@@ -58,7 +58,7 @@ def _performance(study: Study, search: SearchSettings) -> list[Block]:
     times += "" if search.time or "onset" in data.fixations else ", which without onsets leaves out the saccades"
     by_target = _named(search_performance(data, [target], **columns), target)
     height = 1 + 0.3 * by_target[target].nunique()
-    blocks: list[Block] = [
+    items: list[Item] = [
         Table(
             "search_overall",
             f"Performance over all trials, with 95% intervals. Search times are of hits, in seconds, from {times}.",
@@ -74,14 +74,14 @@ def _performance(study: Study, search: SearchSettings) -> list[Block]:
     ]
     if len(empty := by_target[by_target["trials"] == 0]):
         gaps = (f"{MEASURES[row['measure']]} for {row[target]} ({row['note']})" for _, row in empty.iterrows())
-        blocks.append(Text(f"There is no {listing(gaps)}."))
+        items.append(Text(f"There is no {listing(gaps)}."))
 
     if session := search.session or ("session" if "session" in data.trials else None):
         data.require_columns([session], "session")
         by_session = _named(search_performance(data, [target, session], **columns), target)
         curves = partial(plot_performance_curves, x=session, hue=target)
         caption = f"Performance by {target} and {session}. {_INTERVALS}"
-        blocks += [
+        items += [
             Picture("search_by_target_and_session", caption, by_session, partial(_measure_panels, by_session, curves)),
             Table(
                 "search_by_session",
@@ -100,10 +100,10 @@ def _performance(study: Study, search: SearchSettings) -> list[Block]:
             ax.set_xlabel(str(search.difficulty))
 
         caption = f"Performance against {search.difficulty}, in each target's quantile bins. {_INTERVALS}"
-        blocks.append(
+        items.append(
             Picture("search_by_difficulty", caption, binned, partial(_measure_panels, binned, against_difficulty))
         )
-    return blocks
+    return items
 
 
 def _stimulus_folder(study: Study) -> Path:
@@ -132,7 +132,7 @@ def _radial_panels(table: pd.DataFrame, target: str) -> Figure:
     return figure
 
 
-def _spectra(study: Study, search: SearchSettings, sources: Mapping[str, Scanpaths]) -> list[Block]:
+def _spectra(study: Study, search: SearchSettings, sources: Mapping[str, Scanpaths]) -> list[Item]:
     assert search.gamma
     target, folder = search.target, _stimulus_folder(study)
     with warnings.catch_warnings(record=True) as caught:
@@ -157,14 +157,12 @@ def _spectra(study: Study, search: SearchSettings, sources: Mapping[str, Scanpat
             [pooled_spectrum(observed).assign(**{target: _ALL_TARGETS}), observed], ignore_index=True
         )
     shown = {"fixated": ["fixated", "control", "variability"], "ratio": ["ratio"], "relative": ["relative"]}
-    blocks: list[Block] = [Text(text, warning=True) for text in dict.fromkeys(str(each.message) for each in caught)]
+    items: list[Item] = [Text(text, warning=True) for text in dict.fromkeys(str(each.message) for each in caught)]
     for value, caption in captions.items():
         table = tables[value][[target, "fx", "fy", *shown[value], "patches"]]
-        blocks.append(
-            Picture(f"patch_spectra_{value}", caption, table, partial(_spectrum_panels, table, target, value))
-        )
+        items.append(Picture(f"patch_spectra_{value}", caption, table, partial(_spectrum_panels, table, target, value)))
     caption = "Fixated over control amplitude, with both averaged over orientations."
-    return [*blocks, Picture("patch_spectra_radial", caption, rings, partial(_radial_panels, rings, target))]
+    return [*items, Picture("patch_spectra_radial", caption, rings, partial(_radial_panels, rings, target))]
 
 
 def sections(study: Study, sources: Mapping[str, Scanpaths], unconverged: Sequence[str] = ()) -> list[Section]:

@@ -17,7 +17,7 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.errors import InputError
 from gazewalk.plots.statistics import plot_image_focus
 from gazewalk.plots.style import OBSERVED, UNITS, panels
-from gazewalk.report.blocks import Block, Picture, Text
+from gazewalk.report.items import Item, Picture, Text
 from gazewalk.report.overlay import TIME, Overlay, left_out, mostly_running
 
 _INDEPENDENT = " F and p take the two sets as independent, as Rothkegel (2018) does; p_paired pairs observers' means."
@@ -29,7 +29,7 @@ def _draw_focus(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def _focus(overlay: Overlay) -> tuple[pd.DataFrame | str, list[Block]]:
+def _focus(overlay: Overlay) -> tuple[pd.DataFrame | str, list[Item]]:
     if overlay.settings.focus is not None:
         return overlay.settings.focus, []
     names = [overlay.settings.density] if overlay.settings.density else overlay.study.density_names
@@ -47,7 +47,7 @@ def _mark_midline(ax: Axes, rows: pd.DataFrame) -> None:
         ax.plot(own["time"], own["midline"], color=line.get_color(), linestyle="--", linewidth=0.7)
 
 
-def _distances(overlay: Overlay, name: str, caption: str) -> list[Block]:
+def _distances(overlay: Overlay, name: str, caption: str) -> list[Item]:
     settings, seed = overlay.settings, overlay.study.settings.fit.seed
     return overlay.curves(
         name,
@@ -67,12 +67,12 @@ def _first_amplitudes(data: Scanpaths, by: Sequence[str]) -> pd.DataFrame:
     return table[first]
 
 
-def _deviations(overlay: Overlay) -> list[Block]:
+def _deviations(overlay: Overlay) -> list[Item]:
     simulated = {name: data for name, data in overlay.sources.items() if name != OBSERVED}
     if not simulated:
         return []
     overlay = overlay.also_by("start_in_focus").observed_only()
-    blocks = [
+    items = [
         *overlay.curves(
             "deviation_over_time",
             "Each model's horizontal distance minus the observed one, for starts within an image's focus, opposite "
@@ -91,11 +91,11 @@ def _deviations(overlay: Overlay) -> list[Block]:
     ]
     if len(simulated) > 1:
         caption = f"Pairs of models, compared on each observer's deviation.{_INDEPENDENT}"
-        blocks += overlay.table("model_anova", caption, partial(start_anovas.model_anova, simulated=simulated))
-    return blocks
+        items += overlay.table("model_anova", caption, partial(start_anovas.model_anova, simulated=simulated))
+    return items
 
 
-def _by_focus(overlay: Overlay) -> list[Block]:
+def _by_focus(overlay: Overlay) -> list[Item]:
     crossed, observed = overlay.also_by("start_side", "focus"), overlay.observed_only()
     return [
         *_distances(crossed, "horizontal_distance_by_focus", "The same by the start's side and the image's focus."),
@@ -122,9 +122,9 @@ def _by_focus(overlay: Overlay) -> list[Block]:
     ]
 
 
-def blocks(overlay: Overlay) -> list[Block]:
+def items(overlay: Overlay) -> list[Item]:
     data = overlay.observed
-    found: list[Block] = []
+    found: list[Item] = []
     if np.median(abs(start_position.start_offsets(data)) / data.size[:, 0]) < FOCUS_MARGIN:
         text = "Most trials start at the image's midline, so the side of their start means little."
         if "show" not in overlay.settings.model_fields_set:

@@ -9,16 +9,16 @@ from gazewalk.analysis.time_course import fixation_times, on_clock_of
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.plots.style import OBSERVED
 from gazewalk.report import central_bias, clustering, saccades, start_position
-from gazewalk.report.blocks import Section, Text
+from gazewalk.report.items import Section, Text
 from gazewalk.report.overlay import Overlay
 from gazewalk.studyfile.statistics_settings import Topic
 from gazewalk.studyfile.study import Study
 
 _SECTIONS = {
-    "saccades": ("Saccades", saccades.blocks),
-    "start_position": ("The start position", start_position.blocks),
-    "central_bias": ("The central bias", central_bias.blocks),
-    "clustering": ("Clustering", clustering.blocks),
+    "saccades": ("Saccades", saccades.items),
+    "start_position": ("The start position", start_position.items),
+    "central_bias": ("The central bias", central_bias.items),
+    "clustering": ("Clustering", clustering.items),
 }
 _OVER_TIME = {"start_position", "central_bias"}
 
@@ -68,7 +68,7 @@ def sections(study: Study, sources: Mapping[str, Scanpaths]) -> list[Section]:
                 "The command “gazewalk stats” uses them all."
             )
         )
-    return [Section(title, [*notes, *blocks(overlay)]) for title, blocks in map(_SECTIONS.__getitem__, topics)]
+    return [Section(title, [*notes, *items(overlay)]) for title, items in map(_SECTIONS.__getitem__, topics)]
 
 
 def movies(study: Study) -> dict[str, bytes]:

@@ -10,7 +10,7 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
 from gazewalk.fitting.blocks import Population
-from gazewalk.fitting.fit import Fit, planned_fit
+from gazewalk.fitting.fit import Fit, checked_fit
 from gazewalk.fitting.method import Method
 from gazewalk.models.model import Model
 from gazewalk.studyfile.study import Study
@@ -19,7 +19,7 @@ EVERYONE = "(all)"
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
+class Case:
     """One model with one density, on one group's trials in one fold."""
 
     study: Study
@@ -67,7 +67,7 @@ class Cell:
 
     @cached_property
     def fit(self) -> Fit:
-        return replace(planned_fit(self.model, self.training, self.maps, self.method), populations=self.populations)
+        return replace(checked_fit(self.model, self.training, self.maps, self.method), populations=self.populations)
 
     @property
     def file_name(self) -> str:
@@ -76,7 +76,7 @@ class Cell:
         return f"{words[:100]}-{fingerprint(self.fit.identity, self.labels)[:16]}.nc"
 
 
-def _cells(study: Study, models: Mapping[str, Model], method: Method) -> Iterator[Cell]:
+def _cases(study: Study, models: Mapping[str, Model], method: Method) -> Iterator[Case]:
     groups = study.data.groups(study.by)
     for model in models.values():
         for density in study.density_names:
@@ -84,21 +84,21 @@ def _cells(study: Study, models: Mapping[str, Model], method: Method) -> Iterato
                 # Counts of saccades need everyone's data. A timer is centred on its own fit's.
                 prepared = study.prepared(model.with_timer(None), density, fold)
                 ready = replace(prepared, timer=model.timer, parameters=model.parameters)
-                yield from (Cell(study, ready, density, fold, *group, method) for group in groups.items())
+                yield from (Case(study, ready, density, fold, *group, method) for group in groups.items())
 
 
-def plan(study: Study, models: Mapping[str, Model] | None = None, method: Method | None = None) -> list[Cell]:
-    """Every cell of the study's models, or of others by another method. Raises for anything that would stop a fit."""
+def cases_of(study: Study, models: Mapping[str, Model] | None = None, method: Method | None = None) -> list[Case]:
+    """Every case of the study's models, or of others by another method. Raises for anything that would stop a fit."""
     scored = study.data.per_trial(study.data.position_scored)
-    cells = list(_cells(study, study.models if models is None else models, method or study.settings.fit.method))
-    for cell in {
-        cell.model.name: cell for cell in cells if any(each.source for each in cell.model.mechanisms)
+    cases = list(_cases(study, study.models if models is None else models, method or study.settings.fit.method))
+    for case in {
+        case.model.name: case for case in cases if any(each.source for each in case.model.mechanisms)
     }.values():
-        cell.model.score(study.data.take(cell.trials), cell.maps)  # so that a fault in a user's code shows at once
-    for cell in cells:
-        if cell.model.priors and not scored[cell.training_trials].any():
+        case.model.score(study.data.take(case.trials), case.maps)  # so that a fault in a user's code shows at once
+    for case in cases:
+        if case.model.priors and not scored[case.training_trials].any():
             raise InputError(
-                f"{study.path}: there is nothing to fit for {cell}. Its trials are all held out, or none has two "
+                f"{study.path}: there is nothing to fit for {case}. Its trials are all held out, or none has two "
                 "fixations in a row on the image. Change fit.split or fit.by, or leave those trials out."
             )
-    return cells
+    return cases

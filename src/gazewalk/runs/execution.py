@@ -1,4 +1,4 @@
-"""Making a plan's fits, and reusing those that are stored."""
+"""Making the cases' fits, and reusing those that are stored."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -6,51 +6,51 @@ from contextlib import closing
 from gazewalk.errors import InputError
 from gazewalk.fitting.posterior import NewerFormatError, Posterior, load_posterior
 from gazewalk.fitting.workers import run_fits
-from gazewalk.output.folder import ResultsFolder
+from gazewalk.output.folder import OutputFolder
 from gazewalk.progress import Progress, no_progress
-from gazewalk.runs.cases import Cell
+from gazewalk.runs.cases import Case
 from gazewalk.runs.results import Results
 from gazewalk.studyfile.study import Study
 
 
-def _stored(folder: ResultsFolder, cell: Cell) -> Posterior | None:
-    path = folder.stored_fit(cell.file_name)
+def _stored(folder: OutputFolder, case: Case) -> Posterior | None:
+    path = folder.stored_fit(case.file_name)
     try:
         return load_posterior(path) if path else None
     except NewerFormatError:
         raise
     except InputError:
-        folder.set_aside(cell.file_name, ".damaged")
+        folder.set_aside(case.file_name, ".damaged")
         return None
 
 
-def fit_cells(
+def fit_cases(
     study: Study,
-    cells: Sequence[Cell],
+    cases: Sequence[Case],
     stage: str = "Fitting",
     *,
-    folder: ResultsFolder | None = None,
+    folder: OutputFolder | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> Results:
-    """Fit every cell that has free parameters. With a folder, fits that it holds are reused and new ones stored."""
-    wanted = [cell for cell in cells if cell.model.priors]
-    posteriors = {cell: found for cell in wanted if folder and (found := _stored(folder, cell))}
-    left, failures = [cell for cell in wanted if cell not in posteriors], {}
+    """Fit every case that has free parameters. With a folder, fits that it holds are reused and new ones stored."""
+    wanted = [case for case in cases if case.model.priors]
+    posteriors = {case: found for case in wanted if folder and (found := _stored(folder, case))}
+    left, failures = [case for case in wanted if case not in posteriors], {}
     stage += f" ({len(posteriors)} stored)" if posteriors else ""
     if wanted:
         progress(stage, 0, len(left))
-    with closing(run_fits([cell.fit for cell in left], jobs, scheduler)) as outcomes:
+    with closing(run_fits([case.fit for case in left], jobs, scheduler)) as outcomes:
         for done, (position, outcome) in enumerate(outcomes, 1):
-            cell = left[position]
+            case = left[position]
             if isinstance(outcome, Exception):
-                failures[cell] = (
+                failures[case] = (
                     str(outcome) if isinstance(outcome, InputError) else f"{type(outcome).__name__}: {outcome}"
                 )
             else:
-                posteriors[cell] = outcome.with_labels(cell.labels)
+                posteriors[case] = outcome.with_labels(case.labels)
                 if folder:
-                    folder.store_fit(cell.file_name, posteriors[cell].to_netcdf())
+                    folder.store_fit(case.file_name, posteriors[case].to_netcdf())
             progress(stage, done, len(left))
-    return Results(study, cells, posteriors, {cell: failures[cell] for cell in left if cell in failures}, jobs)
+    return Results(study, cases, posteriors, {case: failures[case] for case in left if case in failures}, jobs)

@@ -21,7 +21,7 @@ from gazewalk.inference.target import Gaussian
 from gazewalk.models.batches import available_cores
 from gazewalk.models.likelihood import Likelihood
 from gazewalk.models.parameters import Prior
-from gazewalk.runs.cases import Cell
+from gazewalk.runs.cases import Case
 from gazewalk.studyfile import design
 from gazewalk.studyfile.study import Study
 
@@ -131,21 +131,21 @@ def _pooled_block(
     return pooled, _summary(units, hierarchy, pooled, priors)
 
 
-def pool(study: Study, separate: Mapping[Cell, Posterior], jobs: int | None) -> tuple[list[Cell], pd.DataFrame]:
-    """From the separate fits of one model, density and fold: the cells to fit again, and the population's posterior."""
-    cells = sorted(separate, key=lambda cell: cell.labels["subject"])
-    units, posteriors = Units(study, [cell.levels for cell in cells]), [separate[cell] for cell in cells]
-    parts = [blocks(Likelihood.of(cell.fit.model, cell.fit.data, cell.maps)) for cell in cells]
-    populations: dict[Cell, dict[str, Population]] = {cell: {} for cell in cells}
+def pool(study: Study, separate: Mapping[Case, Posterior], jobs: int | None) -> tuple[list[Case], pd.DataFrame]:
+    """From the separate fits of one model, density and fold: the cases to fit again, and the population's posterior."""
+    cases = sorted(separate, key=lambda case: case.labels["subject"])
+    units, posteriors = Units(study, [case.levels for case in cases]), [separate[case] for case in cases]
+    parts = [blocks(Likelihood.of(case.fit.model, case.fit.data, case.maps)) for case in cases]
+    populations: dict[Case, dict[str, Population]] = {case: {} for case in cases}
     summaries = []
     for name in parts[0]:
-        rng = generator("pooling", name, [cell.fit.identity for cell in cells])
+        rng = generator("pooling", name, [case.fit.identity for case in cases])
         pooled, summary = _pooled_block(units, [each[name] for each in parts], posteriors, rng, jobs)
         summaries.append(summary)
-        for cell, prior, posterior in zip(cells, pooled.priors, pooled.posteriors, strict=True):
-            populations[cell][name] = Population(prior, posterior)
-    labels = {name: label for name, label in cells[0].labels.items() if name not in study.by}
+        for case, prior, posterior in zip(cases, pooled.priors, pooled.posteriors, strict=True):
+            populations[case][name] = Population(prior, posterior)
+    labels = {name: label for name, label in cases[0].labels.items() if name not in study.by}
     table = pd.concat(summaries, ignore_index=True)
-    return [replace(cell, populations=populations[cell]) for cell in separate], table.assign(**labels)[
+    return [replace(case, populations=populations[case]) for case in separate], table.assign(**labels)[
         [*labels, *table]
     ]

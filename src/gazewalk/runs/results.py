@@ -15,7 +15,7 @@ from gazewalk.fitting.posterior import Posterior
 from gazewalk.models.batches import available_cores
 from gazewalk.models.model import Model
 from gazewalk.plots.style import OBSERVED
-from gazewalk.runs.cases import Cell
+from gazewalk.runs.cases import Case
 from gazewalk.studyfile.study import Study
 
 Result = TypeVar("Result")
@@ -42,66 +42,66 @@ def trial_gains(data: Scanpaths, bits: pd.DataFrame, cells: int, mean_duration: 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """A failed fit's cell is in `failures`, and in none of the tables."""
+    """A failed fit's case is in `failures`, and in none of the tables."""
 
     study: Study
-    cells: Sequence[Cell]
-    posteriors: Mapping[Cell, Posterior]
-    failures: Mapping[Cell, str]
+    cases: Sequence[Case]
+    posteriors: Mapping[Case, Posterior]
+    failures: Mapping[Case, str]
     jobs: int | None = None
     separate: "Results | None" = None  # with partial pooling: the fits before it, and the population's posterior
     population: pd.DataFrame | None = None
 
     @property
-    def usable(self) -> list[Cell]:
-        return [cell for cell in self.cells if cell not in self.failures]
+    def usable(self) -> list[Case]:
+        return [case for case in self.cases if case not in self.failures]
 
     @property
-    def fitted(self) -> list[Cell]:
-        return [cell for cell in self.cells if cell in self.posteriors]
+    def fitted(self) -> list[Case]:
+        return [case for case in self.cases if case in self.posteriors]
 
     @property
-    def held_out_cells(self) -> list[Cell]:
-        return [cell for cell in self.usable if len(cell.test_trials)]
+    def held_out_cases(self) -> list[Case]:
+        return [case for case in self.usable if len(case.test_trials)]
 
     @property
-    def unconverged(self) -> list[Cell]:
-        return [cell for cell in self.fitted if not self.posteriors[cell].converged]
+    def unconverged(self) -> list[Case]:
+        return [case for case in self.fitted if not self.posteriors[case].converged]
 
     @property
     def unconverged_names(self) -> list[str]:
-        return [str(cell) for cell in self.unconverged]
+        return [str(case) for case in self.unconverged]
 
-    def configurations(self, cells: Iterable[Cell]) -> dict[tuple[str, str], list[Cell]]:
+    def configurations(self, cases: Iterable[Case]) -> dict[tuple[str, str], list[Case]]:
         """Cells by (model, density)."""
-        grouped: dict[tuple[str, str], list[Cell]] = {}
-        for cell in cells:
-            grouped.setdefault((cell.model.name, cell.density), []).append(cell)
+        grouped: dict[tuple[str, str], list[Case]] = {}
+        for case in cases:
+            grouped.setdefault((case.model.name, case.density), []).append(case)
         return grouped
 
-    def each(self, work: Callable[[Cell, int], Result], cells: Sequence[Cell]) -> list[Result]:
-        """Do `work(cell, threads)` for the cells side by side."""
+    def each(self, work: Callable[[Case, int], Result], cases: Sequence[Case]) -> list[Result]:
+        """Do `work(case, threads)` for the cases side by side."""
         cores = self.jobs or available_cores()
         with ThreadPoolExecutor(cores) as pool:
-            return list(pool.map(work, cells, [max(cores // max(len(cells), 1), 1)] * len(cells)))
+            return list(pool.map(work, cases, [max(cores // max(len(cases), 1), 1)] * len(cases)))
 
     @cached_property
     def parameters(self) -> pd.DataFrame:
         """A row for each fit and free parameter."""
-        labels = list(self.cells[0].labels)
-        parts = [self.posteriors[cell].summary(cell.reported).assign(**cell.labels) for cell in self.fitted]
+        labels = list(self.cases[0].labels)
+        parts = [self.posteriors[case].summary(case.reported).assign(**case.labels) for case in self.fitted]
         return (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).reindex(
             columns=[*labels, *_SUMMARY_COLUMNS]
         )
 
-    def _held_out_bits(self, cell: Cell, jobs: int) -> tuple[Scanpaths, pd.DataFrame]:
-        test = self.study.data.take(cell.test_trials)
-        return test, cell.model.score(test, cell.maps, self.posteriors.get(cell), jobs=jobs)
+    def _held_out_bits(self, case: Case, jobs: int) -> tuple[Scanpaths, pd.DataFrame]:
+        test = self.study.data.take(case.test_trials)
+        return test, case.model.score(test, case.maps, self.posteriors.get(case), jobs=jobs)
 
     @cached_property
-    def held_out_bits(self) -> dict[Cell, tuple[Scanpaths, pd.DataFrame]]:
-        """Each cell's held-out trials, and their fixations' scores over the posterior."""
-        return dict(zip(self.held_out_cells, self.each(self._held_out_bits, self.held_out_cells), strict=True))
+    def held_out_bits(self) -> dict[Case, tuple[Scanpaths, pd.DataFrame]]:
+        """Each case's held-out trials, and their fixations' scores over the posterior."""
+        return dict(zip(self.held_out_cases, self.each(self._held_out_bits, self.held_out_cases), strict=True))
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -112,13 +112,13 @@ class Results:
             data.per_trial(data.duration_scored),
         )
         parts = []
-        for cell, (test, bits) in self.held_out_bits.items():
-            count = counts[cell.training_trials].sum()
+        for case, (test, bits) in self.held_out_bits.items():
+            count = counts[case.training_trials].sum()
             gains = trial_gains(
-                test, bits, cell.maps.cells, seconds[cell.training_trials].sum() / count if count else np.nan
+                test, bits, case.maps.cells, seconds[case.training_trials].sum() / count if count else np.nan
             )
             parts.append(
-                gains.assign(**cell.labels, converged=cell not in self.posteriors or self.posteriors[cell].converged)
+                gains.assign(**case.labels, converged=case not in self.posteriors or self.posteriors[case].converged)
             )
         columns = [
             "model",
@@ -129,23 +129,23 @@ class Results:
         ]
         return (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).reindex(columns=columns)
 
-    def _mirrored_trials(self, cell: Cell) -> np.ndarray:
+    def _mirrored_trials(self, case: Case) -> np.ndarray:
         """Each trial once: with folds, in the fold that holds it out."""
         if not self.study.settings.fit.folds:
-            return cell.trials
-        return cell.trials[self.study.held_out[:, cell.trials].argmax(axis=0) == cell.fold]
+            return case.trials
+        return case.trials[self.study.held_out[:, case.trials].argmax(axis=0) == case.fold]
 
-    def _simulated(self, cell: Cell, jobs: int) -> Scanpaths:
-        rng = generator("simulation", self.study.settings.fit.seed, cell.labels)
-        template = self.study.data.take(self._mirrored_trials(cell))
-        return cell.model.simulate(template, cell.maps, self.posteriors.get(cell), seed=rng, jobs=jobs)
+    def _simulated(self, case: Case, jobs: int) -> Scanpaths:
+        rng = generator("simulation", self.study.settings.fit.seed, case.labels)
+        template = self.study.data.take(self._mirrored_trials(case))
+        return case.model.simulate(template, case.maps, self.posteriors.get(case), seed=rng, jobs=jobs)
 
     @cached_property
     def simulations(self) -> dict[tuple[str, str], Scanpaths]:
         """For each (model, density), the observed trials simulated once, each with a draw from its fit's posterior."""
-        cells = [cell for cell in self.usable if not cell.is_shared and len(self._mirrored_trials(cell))]
-        paths = dict(zip(cells, self.each(self._simulated, cells), strict=True))
-        return {key: concatenate([paths[cell] for cell in group]) for key, group in self.configurations(cells).items()}
+        cases = [case for case in self.usable if not case.is_shared and len(self._mirrored_trials(case))]
+        paths = dict(zip(cases, self.each(self._simulated, cases), strict=True))
+        return {key: concatenate([paths[case] for case in group]) for key, group in self.configurations(cases).items()}
 
     def label(self, model: str, density: str) -> str:
         return f"{model} ({density})" if len(self.study.density_names) > 1 or model == OBSERVED else model

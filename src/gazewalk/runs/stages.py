@@ -12,19 +12,19 @@ from gazewalk.fitting.fit import holding_shared
 from gazewalk.fitting.posterior import Posterior
 from gazewalk.progress import Progress
 from gazewalk.runs import pooling
-from gazewalk.runs.cases import EVERYONE, Cell
+from gazewalk.runs.cases import EVERYONE, Case
 from gazewalk.runs.results import Results
 from gazewalk.studyfile.study import Study
 
-FitCells = Callable[[Sequence[Cell], str], Results]  # the second argument names the stage
+FitCases = Callable[[Sequence[Case], str], Results]  # the second argument names the stage
 
 
-def _families(cells: Sequence[Cell]) -> list[list[Cell]]:
-    """The cells of each model, density and fold."""
-    return [list(group) for _, group in groupby(cells, lambda cell: (cell.model.name, cell.density, cell.fold))]
+def _families(cases: Sequence[Case]) -> list[list[Case]]:
+    """The cases of each model, density and fold."""
+    return [list(group) for _, group in groupby(cases, lambda case: (case.model.name, case.density, case.fold))]
 
 
-def _shared_cell(study: Study, family: Sequence[Cell]) -> Cell | None:
+def _shared_cell(study: Study, family: Sequence[Case]) -> Case | None:
     """One fit to a random sample of everyone's training trials. More fixations would add time and little else."""
     first = family[0]
     if not first.model.free_and_shared:
@@ -41,48 +41,48 @@ def _shared_cell(study: Study, family: Sequence[Cell]) -> Cell | None:
     )
 
 
-def _doubted(posteriors: Mapping[Cell, Posterior], cells: Sequence[Cell]) -> dict[Cell, Posterior]:
+def _doubted(posteriors: Mapping[Case, Posterior], cases: Sequence[Case]) -> dict[Case, Posterior]:
     """A fit that rests on one that did not converge has not converged either."""
-    doubtful = set(cells)
-    return {cell: replace(each, converged=False) if cell in doubtful else each for cell, each in posteriors.items()}
+    doubtful = set(cases)
+    return {case: replace(each, converged=False) if case in doubtful else each for case, each in posteriors.items()}
 
 
-def _separately(study: Study, cells: Sequence[Cell], fit: FitCells) -> Results:
-    families = [(_shared_cell(study, family), family) for family in _families(cells)]
+def _separately(study: Study, cases: Sequence[Case], fit: FitCases) -> Results:
+    families = [(_shared_cell(study, family), family) for family in _families(cases)]
     first = fit([shared for shared, _ in families if shared], "Fitting shared parameters")
     failures, listed, doubtful = dict(first.failures), [], []
     for shared, family in families:
         if shared and shared in first.posteriors:
             model = holding_shared(shared.model, first.posteriors[shared])
-            family = [replace(cell, model=model) for cell in family]
+            family = [replace(case, model=model) for case in family]
             doubtful += [] if first.posteriors[shared].converged else family
         elif shared:
             failures |= dict.fromkeys(family, "The fit of the shared parameters failed.")
         listed += [shared, *family] if shared else family
-    own = fit([cell for cell in listed if not cell.is_shared and cell not in failures], "Fitting")
+    own = fit([case for case in listed if not case.is_shared and case not in failures], "Fitting")
     return replace(
         own,
-        cells=listed,
+        cases=listed,
         posteriors={**first.posteriors, **_doubted(own.posteriors, doubtful)},
         failures=failures | dict(own.failures),
     )
 
 
-def _pooled(separate: Results, fit: FitCells, progress: Progress) -> Results:
-    families = _families([cell for cell in separate.fitted if not cell.is_shared])
-    again: dict[Cell, Cell] = {}
+def _pooled(separate: Results, fit: FitCases, progress: Progress) -> Results:
+    families = _families([case for case in separate.fitted if not case.is_shared])
+    again: dict[Case, Case] = {}
     tables, doubtful = [], []
     for done, family in enumerate(families):
         progress("Pooling", done, len(families))
-        cells, table = pooling.pool(separate.study, {cell: separate.posteriors[cell] for cell in family}, separate.jobs)
-        again |= dict(zip(family, cells, strict=True))
+        cases, table = pooling.pool(separate.study, {case: separate.posteriors[case] for case in family}, separate.jobs)
+        again |= dict(zip(family, cases, strict=True))
         tables.append(table)
-        doubtful += [] if table["converged"].all() else cells
+        doubtful += [] if table["converged"].all() else cases
     shrunken = fit(list(again.values()), "Fitting under the population")
-    kept = {cell: posterior for cell, posterior in separate.posteriors.items() if cell not in again}
+    kept = {case: posterior for case, posterior in separate.posteriors.items() if case not in again}
     return replace(
         separate,
-        cells=[again.get(cell, cell) for cell in separate.cells],
+        cases=[again.get(case, case) for case in separate.cases],
         posteriors=kept | _doubted(shrunken.posteriors, doubtful),
         failures={**separate.failures, **shrunken.failures},
         separate=separate,
@@ -90,7 +90,7 @@ def _pooled(separate: Results, fit: FitCells, progress: Progress) -> Results:
     )
 
 
-def fit_in_stages(study: Study, cells: Sequence[Cell], fit: FitCells, progress: Progress) -> Results:
-    separate = _separately(study, cells, fit)
-    has_own_fits = any(not cell.is_shared for cell in separate.fitted)
+def fit_in_stages(study: Study, cases: Sequence[Case], fit: FitCases, progress: Progress) -> Results:
+    separate = _separately(study, cases, fit)
+    has_own_fits = any(not case.is_shared for case in separate.fitted)
     return _pooled(separate, fit, progress) if study.settings.fit.pooling == "partial" and has_own_fits else separate

@@ -28,18 +28,18 @@ def _gabor(across: Floats, along: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Target:
+class SearchTarget:
     shape: Callable[[Floats, Floats], Floats]  # of x and y in degrees, at any scale
     band: str  # "low" or "high" spatial frequencies
 
 
 TARGETS = {
-    "gaussian_blob": Target(lambda x, y: _gaussian(x, y, 0.4, 0.4), "low"),
-    "positive_hat": Target(_hat, "low"),
-    "negative_hat": Target(lambda x, y: -_hat(x, y), "low"),
-    "vertical_gabor": Target(_gabor, "high"),
-    "horizontal_gabor": Target(lambda x, y: _gabor(y, x), "high"),
-    "gabor_cross": Target(lambda x, y: _gabor(x, y) + _gabor(y, x), "high"),
+    "gaussian_blob": SearchTarget(lambda x, y: _gaussian(x, y, 0.4, 0.4), "low"),
+    "positive_hat": SearchTarget(_hat, "low"),
+    "negative_hat": SearchTarget(lambda x, y: -_hat(x, y), "low"),
+    "vertical_gabor": SearchTarget(_gabor, "high"),
+    "horizontal_gabor": SearchTarget(lambda x, y: _gabor(y, x), "high"),
+    "gabor_cross": SearchTarget(lambda x, y: _gabor(x, y) + _gabor(y, x), "high"),
 }
 
 

@@ -11,7 +11,7 @@ from gazewalk.analysis.shortfalls import gain_profiles, scored_saccades
 from gazewalk.errors import InputError
 from gazewalk.models.memory import spatial_bits_remembering
 from gazewalk.models.model import Model
-from gazewalk.runs.cases import Cell
+from gazewalk.runs.cases import Case
 from gazewalk.runs.results import Results
 
 
@@ -40,32 +40,32 @@ def worth(results: Results, model: Model, variants: dict[str, Model]) -> pd.Data
 def profiles(results: Results, models: Sequence[str]) -> pd.DataFrame:
     """These models' held-out spatial gains by fixation number, amplitude and turning angle."""
     parts = [
-        scored_saccades(test, bits["spatial_bits"] + np.log2(cell.maps.cells**2)).assign(
-            source=results.label(cell.model.name, cell.density)
+        scored_saccades(test, bits["spatial_bits"] + np.log2(case.maps.cells**2)).assign(
+            source=results.label(case.model.name, case.density)
         )
-        for cell, (test, bits) in results.held_out_bits.items()
-        if cell.model.name in models
+        for case, (test, bits) in results.held_out_bits.items()
+        if case.model.name in models
     ]
     return gain_profiles(pd.concat(parts, ignore_index=True))
 
 
-def _bits_by_memory(results: Results, cell: Cell, orders: Sequence[int]) -> pd.DataFrame:
-    test, posterior = results.study.data.take(cell.test_trials), results.posteriors.get(cell)
-    model = (cell.fit.model if posterior else cell.model).completed_on(cell.training, cell.maps)
+def _bits_by_memory(results: Results, case: Case, orders: Sequence[int]) -> pd.DataFrame:
+    test, posterior = results.study.data.take(case.test_trials), results.posteriors.get(case)
+    model = (case.fit.model if posterior else case.model).completed_on(case.training, case.maps)
     values = model.values(posterior.draws.mean() if posterior else {})
     memories = {str(order): order for order in orders} | {"all": int(test.counts.max())}
     bits = {
-        name: spatial_bits_remembering(model, test, cell.maps, values, order) + np.log2(cell.maps.cells**2)
+        name: spatial_bits_remembering(model, test, case.maps, values, order) + np.log2(case.maps.cells**2)
         for name, order in memories.items()
     }
     labels = test.trials[["subject", "image"]].take(test.trial_of[test.position_scored]).reset_index(drop=True)
-    return labels.assign(density=cell.density, converged=not posterior or posterior.converged, **bits)
+    return labels.assign(density=case.density, converged=not posterior or posterior.converged, **bits)
 
 
 def markov_order(results: Results, model: str, orders: Sequence[int]) -> pd.DataFrame:
     """Held-out spatial gains and losses when only the last fixations are remembered, at posterior means."""
-    cells = [cell for cell in results.held_out_cells if cell.model.name == model]
-    table = pd.concat(results.each(lambda cell, _: _bits_by_memory(results, cell, orders), cells), ignore_index=True)
+    cases = [case for case in results.held_out_cases if case.model.name == model]
+    table = pd.concat(results.each(lambda case, _: _bits_by_memory(results, case, orders), cases), ignore_index=True)
     rows = []
     for density, own in table.groupby("density", sort=False):
         weights, clusters = pd.Series(1.0, own.index), own[["subject", "image"]]

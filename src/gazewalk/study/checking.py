@@ -10,14 +10,14 @@ from gazewalk.plots.style import styled
 from gazewalk.report import contents
 from gazewalk.report.data import examples
 from gazewalk.report.page import PNG_AUTHOR, figure_bytes
-from gazewalk.runs.cases import plan
+from gazewalk.runs.cases import cases_of
 from gazewalk.studyfile.study import Study
 
 
 def count_fits(study: Study) -> int:
     """The number of fits that a run would make. Raises for whatever would stop it."""
     contents.check(study)
-    return sum(bool(cell.model.priors) for cell in plan(study))
+    return sum(bool(case.model.priors) for case in cases_of(study))
 
 
 def _is_our_picture(path: Path) -> bool:

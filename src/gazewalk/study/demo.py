@@ -14,10 +14,10 @@ from gazewalk.data.reading import read_fixations
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.supplied import densities_from_arrays
 from gazewalk.models import catalogue
-from gazewalk.output.folder import ResultsFolder
+from gazewalk.output.folder import OutputFolder
 from gazewalk.progress import Progress, no_progress
 from gazewalk.report import contents, recovery
-from gazewalk.report.blocks import Section
+from gazewalk.report.items import Section
 from gazewalk.runs.results import Results
 from gazewalk.study.recovery import long_truths, simulate_groups
 from gazewalk.study.running import MAIN_FILES, run_study
@@ -164,7 +164,7 @@ def run_demo(
 ) -> tuple[Results, pd.DataFrame]:
     """Write a simulated study into `out/study`, and run it as any other. Returns the results and the recovery."""
     progress("Simulating (the first start also compiles)", 0, None)
-    with ResultsFolder(Path(out)) as folder:
+    with OutputFolder(Path(out)) as folder:
         folder.require_free(MAIN_FILES)
         files, truth = simulated_study(design, seed)
         folder.write({f"study/{name}": content for name, content in files.items()})

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from gazewalk.errors import InputError
 from gazewalk.fitting.fit import serial_linear_algebra
-from gazewalk.output.folder import ResultsFolder
+from gazewalk.output.folder import OutputFolder
 from gazewalk.plots.style import OBSERVED
 from gazewalk.report import contents, statistics
-from gazewalk.report.blocks import Section, Text
 from gazewalk.report.data import description
+from gazewalk.report.items import Section, Text
 from gazewalk.report.page import render
 from gazewalk.studyfile.study import Study
 
@@ -25,7 +25,7 @@ def describe_study(study: Study, out: str | PathLike[str]) -> list[Section]:
     study.settings = study.settings.model_copy(update={"statistics": study.settings.statistics})
     with serial_linear_algebra():
         contents.check(study)
-        with ResultsFolder(Path(out)) as folder:
+        with OutputFolder(Path(out)) as folder:
             folder.require_free(["report.html"])
             sections = contents.descriptive_sections(study, {OBSERVED: study.data})
             if not sections:

@@ -12,7 +12,7 @@ from gazewalk.data.stimulus_folder import Pictures, colours_of
 from gazewalk.errors import InputError
 from gazewalk.fitting.posterior import load_posterior
 from gazewalk.models.model import Model, Parameters
-from gazewalk.output.folder import ResultsFolder
+from gazewalk.output.folder import OutputFolder
 from gazewalk.plots.drawing import draw_scanpaths
 from gazewalk.plots.style import OBSERVED, styled
 from gazewalk.progress import Progress, no_progress
@@ -84,7 +84,7 @@ def draw_study(
         f"{file_stem('image', image, *others, *([model.name] if model else []))}.{kind}": trials
         for (image,), trials in data.groups(["image"]).items()
     }
-    with ResultsFolder(out) as folder, styled():
+    with OutputFolder(out) as folder, styled():
         folder.require_free(images)
         for done, (name, trials) in enumerate(images.items()):
             progress("Drawing", done, len(images))
@@ -116,6 +116,6 @@ def animate_study_trial(
         trial, labels = model.simulate(trial, maps, parameters, seed=seed), [*labels, f"seed-{seed}"]
     name = f"{file_stem(*labels)}.gif"
     content = animate_trial(model, trial, maps, parameters, picture=_stimulus(study, trial), step=step, speed=speed)
-    with ResultsFolder(out) as folder:
+    with OutputFolder(out) as folder:
         folder.write({name: content})
     return out / name

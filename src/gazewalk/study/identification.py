@@ -12,7 +12,7 @@ from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.errors import InputError, choices
 from gazewalk.models.likelihood import Likelihood
-from gazewalk.runs.cases import Cell
+from gazewalk.runs.cases import Case
 from gazewalk.runs.results import Results
 from gazewalk.studyfile.study import Study
 
@@ -42,23 +42,23 @@ def check(study: Study, column: str) -> None:
                 study.densities(name).check(_as_if(study.data, column, level))
 
 
-def _candidates(cell: Cell, family: Sequence[Cell], column: str) -> dict[str, list[Cell]]:
+def _candidates(case: Case, family: Sequence[Case], column: str) -> dict[str, list[Case]]:
     """For each level, the fits that stand for it."""
     alike = [
         each
         for each in family
-        if all(each.labels[name] == cell.labels[name] for name in cell.study.conditions if name != column)
+        if all(each.labels[name] == case.labels[name] for name in case.study.conditions if name != column)
     ]
     levels = levels_of(each.labels[column] for each in family)
-    if column != "subject" and "subject" in cell.study.by:
-        own = [each for each in alike if each.labels["subject"] == cell.labels["subject"]]
+    if column != "subject" and "subject" in case.study.by:
+        own = [each for each in alike if each.labels["subject"] == case.labels["subject"]]
         # Without fits of one's own in every condition, any of one's own would point to the observer and not the
         # condition.
         alike = own if len(own) == len(levels) else [each for each in alike if each not in own]
     return {level: [each for each in alike if each.labels[column] == level] for level in levels}
 
 
-def _log_likelihoods(results: Results, candidate: Cell, data: Scanpaths) -> Floats:
+def _log_likelihoods(results: Results, candidate: Case, data: Scanpaths) -> Floats:
     """Of each trial, in space and time, averaged over the candidate's posterior."""
     draws, model = results.posteriors[candidate].draws, candidate.fit.model
     values = model.values(draws.iloc[:: max(len(draws) // _DRAWS, 1)])
@@ -72,20 +72,20 @@ def _log_likelihoods(results: Results, candidate: Cell, data: Scanpaths) -> Floa
 def candidate_likelihoods(results: Results, model: str, density: str, column: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The held-out trials that have a fit for every level, and their log likelihoods as [trial, level]."""
     fits = [
-        cell for cell in results.fitted if (cell.model.name, cell.density) == (model, density) and not cell.is_shared
+        case for case in results.fitted if (case.model.name, case.density) == (model, density) and not case.is_shared
     ]
 
-    def one(cell: Cell, _: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-        test = results.study.data.take(cell.test_trials)
+    def one(case: Case, _: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        test = results.study.data.take(case.test_trials)
         found = {}
-        for level, cells in _candidates(cell, [each for each in fits if each.fold == cell.fold], column).items():
-            each_fit = [_log_likelihoods(results, each, _as_if(test, column, level)) for each in cells]
+        for level, cases in _candidates(case, [each for each in fits if each.fold == case.fold], column).items():
+            each_fit = [_log_likelihoods(results, each, _as_if(test, column, level)) for each in cases]
             found[level] = (
-                special.logsumexp(each_fit, axis=0) - np.log(len(cells)) if cells else np.full(len(test.trials), np.nan)
+                special.logsumexp(each_fit, axis=0) - np.log(len(cases)) if cases else np.full(len(test.trials), np.nan)
             )
         return test.trials, pd.DataFrame(found)
 
-    parts = results.each(one, [cell for cell in fits if len(cell.test_trials)])
+    parts = results.each(one, [case for case in fits if len(case.test_trials)])
     trials, table = (pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True))
     known = table.notna().all(axis="columns")
     if not known.any():

@@ -9,7 +9,7 @@ import pandas as pd
 from gazewalk.analysis.power import Effect, power
 from gazewalk.arrays import generator
 from gazewalk.errors import InputError, choices
-from gazewalk.fitting.fit import planned_fit
+from gazewalk.fitting.fit import checked_fit
 from gazewalk.fitting.method import Method
 from gazewalk.fitting.workers import run_fits
 from gazewalk.progress import Progress, no_progress
@@ -39,7 +39,7 @@ def plan_study(
     if parameter not in chosen.priors:
         raise InputError(f"{parameter} is not a free parameter of {chosen.name}. {choices(parameter, chosen.priors)}")
     typical = {name: chosen.parameters[name].default for name in chosen.priors} | dict(values or {})
-    # Neither the shared parameters nor those of the other block bear on this one's error.
+    # Neither the shared parameters nor those of the other item bear on this one's error.
     is_timer = parameter in chosen.timer_parameters
     free = {
         name for name in chosen.priors if (name in chosen.timer_parameters) == is_timer and name not in chosen.shared
@@ -69,7 +69,7 @@ def plan_study(
         for truth in truths:
             template = study.data.take(rng.choice(usable, count, replace=count > len(usable)))
             planned.append(
-                planned_fit(
+                checked_fit(
                     chosen, chosen.simulate(template, maps, typical | {parameter: truth}, seed=rng), maps, method
                 )
             )

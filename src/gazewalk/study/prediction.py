@@ -21,7 +21,7 @@ from gazewalk.density.saliency_calibration import DEFAULT_CALIBRATION, Calibrati
 from gazewalk.errors import InputError
 from gazewalk.models import catalogue
 from gazewalk.models.model import Model, Parameters
-from gazewalk.output.folder import ResultsFolder
+from gazewalk.output.folder import OutputFolder
 from gazewalk.plots.drawing import draw_scanpaths
 from gazewalk.plots.style import styled
 from gazewalk.report.page import figure_bytes
@@ -60,7 +60,7 @@ class Prediction:
                 f"{image}_scanpaths.png": figure_bytes(self.figure(), "png"),
                 f"maps/{image}.npy": saliency.getvalue(),
             }
-        with ResultsFolder(Path(out)) as folder:
+        with OutputFolder(Path(out)) as folder:
             folder.write(files)
         return [Path(out) / name for name in files]
 

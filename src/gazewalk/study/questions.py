@@ -11,11 +11,11 @@ from gazewalk.analysis.identification import accuracy, probabilities
 from gazewalk.errors import InputError
 from gazewalk.models import catalogue
 from gazewalk.models.model import Model
-from gazewalk.output.folder import ResultsFolder
+from gazewalk.output.folder import OutputFolder
 from gazewalk.report import ablation as ablation_report
 from gazewalk.report import contents
 from gazewalk.report import identification as identification_report
-from gazewalk.report.blocks import Block, Section, Table
+from gazewalk.report.items import Item, Section, Table
 from gazewalk.report.page import render
 from gazewalk.runs.results import Results
 from gazewalk.study import ablation, identification
@@ -39,12 +39,12 @@ def _ask(
             f"{study.path} holds out no scored trials, and this is answered on those. Raise fit.test_fraction."
         )
     named: Mapping[str, Model] = {model.name: model for model in models}
-    with fitted_in(study, ResultsFolder(out.parent), [f"{out.name}/report.html"], named, **resources) as (
+    with fitted_in(study, OutputFolder(out.parent), [f"{out.name}/report.html"], named, **resources) as (
         folder,
         results,
     ):
-        for cell, error in results.failures.items():
-            raise InputError(f"The fit of {cell} failed: {error}")
+        for case, error in results.failures.items():
+            raise InputError(f"The fit of {case} failed: {error}")
         table, sections = answer(results)
         files = render(f"gazewalk: {out.name}", [contents.summary_section(results), *sections])
         folder.write({f"{out.name}/{name}": content for name, content in files.items()})
@@ -104,19 +104,19 @@ def identify(
 
     def answer(results: Results) -> tuple[pd.DataFrame, list[Section]]:
         rows = []
-        blocks: list[Block] = []
+        items: list[Item] = []
         for density in study.density_names:
             trials, log_likelihoods = identification.candidate_likelihoods(results, chosen.name, density, column)
             posterior = probabilities(log_likelihoods)
             rows.append({"density": density, **accuracy(posterior, trials[column], trials[["subject", "image"]])})
-            blocks += identification_report.blocks(density, column, trials, posterior)
+            items += identification_report.items(density, column, trials, posterior)
         table = pd.DataFrame(rows).rename(columns={"mean": "accuracy"}).assign(converged=not results.unconverged)
         caption = (
             f"How often the true {column} is the most probable, with a 95% "
             f"interval and with each {column} counting alike."
         )
         return table, [
-            Section(f"Which {column}?", [Table("accuracy", caption, table), *blocks], results.unconverged_names)
+            Section(f"Which {column}?", [Table("accuracy", caption, table), *items], results.unconverged_names)
         ]
 
     return _ask(study, Path(out, "identification"), [chosen], answer, resources)

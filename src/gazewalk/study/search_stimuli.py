@@ -15,14 +15,14 @@ from gazewalk.data.pictures import PICTURE_SUFFIXES, open_picture, picture_size
 from gazewalk.data.stimulus_folder import stored_levels
 from gazewalk.data.values import natural_order
 from gazewalk.errors import InputError
-from gazewalk.output.folder import ResultsFolder
+from gazewalk.output.folder import OutputFolder
 from gazewalk.progress import Progress, no_progress
 from gazewalk.stimuli.embedding import DEFAULT_ALPHA, checked_gamma, embed_target, grey_levels, luminance, rescaled
 from gazewalk.stimuli.placement import MARGIN, target_positions
 from gazewalk.stimuli.targets import TARGETS, search_target
 
 TABLE = "stimuli.csv"
-_COLUMNS = ["file", "image", "target", "band", "present", "cell", "target_x_px", "target_y_px"]
+_COLUMNS = ["file", "image", "target", "band", "present", "case", "target_x_px", "target_y_px"]
 
 
 def _scene_files(scenes: Sequence[str | PathLike[str]]) -> dict[str, Path]:
@@ -52,8 +52,8 @@ def _design(files: dict[str, Path], targets: Sequence[str], margin: int, seed: i
             except InputError as error:
                 raise InputError(f"{path}: {error}") from None
             rows += [
-                (f"present/{image}_{target}_{cell}.png", image, target, TARGETS[target].band, 1, cell, x, y)
-                for cell, (x, y) in enumerate(positions, 1)
+                (f"present/{image}_{target}_{case}.png", image, target, TARGETS[target].band, 1, case, x, y)
+                for case, (x, y) in enumerate(positions, 1)
             ]
     return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[-3:], "Int64"))
 
@@ -90,7 +90,7 @@ def write_stimuli(
         table[f"target_{axis}_deg"] = (table[f"target_{axis}_px"] + 0.5) / pixels_per_degree
     table = table.assign(pixels_per_degree=pixels_per_degree, gamma=checked_gamma(gamma), alpha=alpha, seed=seed)
 
-    with ResultsFolder(Path(out)) as folder:
+    with OutputFolder(Path(out)) as folder:
         folder.require_free([TABLE, *table["file"]])
         for done, (image, rows) in enumerate(table.groupby("image", sort=False)):
             progress("Writing stimuli", done, len(files))

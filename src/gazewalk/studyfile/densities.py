@@ -15,7 +15,7 @@ from gazewalk.density.estimated import estimate_densities
 from gazewalk.density.saliency import image_densities
 from gazewalk.density.supplied import read_densities
 from gazewalk.errors import InputError
-from gazewalk.settings import Positive, Section
+from gazewalk.settings import Positive, Settings
 
 _KEYS_OF_SOURCE = {
     "fixations": {"fixations", "data", "bandwidth", "equal_observers"},
@@ -26,7 +26,7 @@ _KEYS_OF_SOURCE = {
 _SHIPPED = "at gazewalk's defaults, which were fitted to the OSIE data (Xu et al. 2014)"
 
 
-class DensitySettings(Section):
+class DensitySettings(Settings):
     source: Literal["fixations", "files", "image"]
     by: tuple[str, ...] = ()
     fixations: str | None = None

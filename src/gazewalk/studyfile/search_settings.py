@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictBool, model_validator
 
 from gazewalk.analysis.patches import PATCH_PX
-from gazewalk.settings import Count, Number, Section
+from gazewalk.settings import Count, Number, Settings
 from gazewalk.stimuli.embedding import checked_gamma
 
 
-class SearchSettings(Section):
+class SearchSettings(Settings):
     target: str = "target"
     session: str | None = None  # a column named "session" is found without this
     performance: StrictBool = True

@@ -12,7 +12,7 @@ from gazewalk.density.grid import DEFAULT_CELLS, FEWEST_CELLS, MOST_CELLS
 from gazewalk.errors import InputError
 from gazewalk.fitting.method import Method
 from gazewalk.models.parameters import Prior
-from gazewalk.settings import Count, Number, Section
+from gazewalk.settings import Count, Number, Settings
 from gazewalk.studyfile.densities import DensitySettings
 from gazewalk.studyfile.search_settings import SearchSettings
 from gazewalk.studyfile.statistics_settings import StatisticsSettings
@@ -22,7 +22,7 @@ class DataSettings(TableSettings):
     fixations: str
 
 
-class ModelSettings(Section):
+class ModelSettings(Settings):
     base: str
     fixed: dict[str, Number] = Field(default_factory=dict)
     priors: dict[str, Prior] = Field(default_factory=dict)
@@ -67,12 +67,12 @@ class FitSettings(Method):
         return Method(**self.model_dump(include=set(Method.model_fields)))
 
 
-class AnalysisSettings(Section):
+class AnalysisSettings(Settings):
     covariates: tuple[str, ...] = ()
     bootstrap: Annotated[Count, Field(ge=20, le=100_000)] = 300
 
 
-class StudySettings(Section):
+class StudySettings(Settings):
     data: DataSettings
     image: ImageSettings
     densities: dict[str, DensitySettings] = Field(default_factory=dict)

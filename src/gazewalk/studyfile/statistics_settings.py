@@ -4,12 +4,12 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from gazewalk.settings import Count, Number, Positive, Section
+from gazewalk.settings import Count, Number, Positive, Settings
 
 Topic = Literal["saccades", "start_position", "central_bias", "clustering"]
 
 
-class StatisticsSettings(Section):
+class StatisticsSettings(Settings):
     show: tuple[Topic, ...] = get_args(Topic)
     by: tuple[str, ...] | None = None
     density: str | None = None

@@ -16,8 +16,8 @@ from gazewalk.models.kernel.layout import (
     TAG_WINDOWS,
     TINY,
     UNIT,
-    Path,
-    Settings,
+    ParameterRow,
+    Scanpath,
     Workspace,
     in_turn,
 )
@@ -45,7 +45,7 @@ class Pending(NamedTuple):
 
 
 class Relaxations(NamedTuple):
-    """The weights of one update. Attention's are in `Workspace.cases`, since they differ by return zone."""
+    """The weights of one update. Attention's are in `Workspace.by_zones`, since they differ by return zone."""
 
     tagging_kept: float
     tag: float
@@ -81,7 +81,7 @@ def _relaxation(rate: float, seconds: float) -> tuple[float, float]:
 
 
 @compiled
-def reset(work: Workspace, p: Settings, start_sum: float) -> Pending:
+def reset(work: Workspace, p: ParameterRow, start_sum: float) -> Pending:
     """Set attention to the start window, if there is a central start, and tagging to zero."""
     lines = work.lines
     for strip in range(len(work.attention)):
@@ -96,14 +96,16 @@ def reset(work: Workspace, p: Settings, start_sum: float) -> Pending:
 
 
 @compiled
-def begin(work: Workspace, path: Path, p: Settings) -> Pending:
+def begin(work: Workspace, path: Scanpath, p: ParameterRow) -> Pending:
     """Set the maps to their state at image onset."""
     return reset(work, p, place_start(work.lines, path, p))
 
 
 @compiled
-def _relax(cases: Floats, path: Path, p: Settings, n: int, last_pre: float, next_follows: bool) -> Relaxations:
-    """Fill `cases[2 · in the last zone + in this zone]` with the weights of old attention and of its two windows."""
+def _relax(
+    by_zones: Floats, path: Scanpath, p: ParameterRow, n: int, last_pre: float, next_follows: bool
+) -> Relaxations:
+    """Fill `by_zones[2 · in the last zone + in this zone]` with the weights of old attention and of its two windows."""
     post = min(path.duration[n], p.tau_post) if path.follows[n] else 0.0
     has_pre = next_follows and path.duration[n] - post > p.tau_pre + _SHORTEST_MAIN_PHASE + 1e-9
     pre = p.tau_pre if has_pre else 0.0
@@ -113,13 +115,13 @@ def _relax(cases: Floats, path: Path, p: Settings, n: int, last_pre: float, next
     pre_phases = _relaxation(p.omega_a, last_pre), _relaxation(p.omega_for, last_pre)
     post_phases = _relaxation(p.omega_a, post), _relaxation(p.omega_for, post)
     main_phases = _relaxation(main_rate, main), _relaxation(p.omega_for, main)
-    for case in range(4):
-        pre_kept, pre_gained = pre_phases[case // 2]
-        post_kept, post_gained = post_phases[case % 2]
-        main_kept, main_gained = main_phases[case % 2]
-        cases[case, 0] = pre_kept * post_kept * main_kept
-        cases[case, 1] = pre_gained * post_kept * main_kept + main_gained
-        cases[case, 2] = post_gained * main_kept
+    for zones in range(4):
+        pre_kept, pre_gained = pre_phases[zones // 2]
+        post_kept, post_gained = post_phases[zones % 2]
+        main_kept, main_gained = main_phases[zones % 2]
+        by_zones[zones, 0] = pre_kept * post_kept * main_kept
+        by_zones[zones, 1] = pre_gained * post_kept * main_kept + main_gained
+        by_zones[zones, 2] = post_gained * main_kept
 
     pre_kept, pre_gained = _relaxation(p.omega_f, last_pre)
     kept, gained = _relaxation(p.omega_f, post + main)
@@ -127,25 +129,31 @@ def _relax(cases: Floats, path: Path, p: Settings, n: int, last_pre: float, next
 
 
 @compiled
-def _weigh_cases(work: Workspace, n: int, normalisers: Sums) -> None:
+def _weigh_zones(work: Workspace, n: int, normalisers: Sums) -> None:
     """Fill the lines of ATTENTION_TERMS."""
     lines, (zone, last_zone) = work.lines, in_turn(RETURN_ZONES, n)
     scales = 1.0, UNIT / normalisers.fixation, UNIT / normalisers.post
     for term in range(3):
-        neither, this = flushed(work.cases[0, term] * scales[term]), flushed(work.cases[1, term] * scales[term])
-        last, both = flushed(work.cases[2, term] * scales[term]), flushed(work.cases[3, term] * scales[term])
+        neither, this = (
+            flushed(work.by_zones[0, term] * scales[term]),
+            flushed(work.by_zones[1, term] * scales[term]),
+        )
+        last, both = (
+            flushed(work.by_zones[2, term] * scales[term]),
+            flushed(work.by_zones[3, term] * scales[term]),
+        )
         for j in range(0, lines.shape[1], WIDTH):
             in_zone, in_last_zone = load(lines, zone, j), load(lines, last_zone, j)
             shape = load(lines, FIXATION_WINDOW if term == 1 else POST_WINDOW, j) if term else spread(1.0)
             in_this_row = where_positive(in_zone, this, neither)
             in_both_rows = where_positive(in_last_zone, where_positive(in_zone, both, last), in_this_row)
             by_row = spread(neither), in_this_row, where_positive(in_last_zone, last, neither), in_both_rows
-            for case in range(4):
-                store(lines, ATTENTION_TERMS + 3 * case + term, j, fma(by_row[case], shape, TINY if term else 0.0))
+            for zones in range(4):
+                store(lines, ATTENTION_TERMS + 3 * zones + term, j, fma(by_row[zones], shape, TINY if term else 0.0))
 
 
 @compiled
-def _case_of_row(lines: Singles, n: int, row: int) -> int:
+def _zones_of_row(lines: Singles, n: int, row: int) -> int:
     zone, last_zone = in_turn(RETURN_ZONES, n)
     return int(lines[zone + 1, row] + 2 * lines[last_zone + 1, row])
 
@@ -153,13 +161,13 @@ def _case_of_row(lines: Singles, n: int, row: int) -> int:
 @compiled
 def update_attention(work: Workspace, n: int, normalisers: Sums) -> float:
     """A ← keep · A + S · (fixation window + post window). Returns the largest cell."""
-    _weigh_cases(work, n, normalisers)
+    _weigh_zones(work, n, normalisers)
     lines, rows, peak, first = work.lines, work.attention.shape[1], spread(0.0), 0
     while first < rows:
-        case, end = _case_of_row(lines, n, first), first + 1
-        while end < rows and _case_of_row(lines, n, end) == case:
+        zones, end = _zones_of_row(lines, n, first), first + 1
+        while end < rows and _zones_of_row(lines, n, end) == zones:
             end += 1
-        terms = ATTENTION_TERMS + 3 * case
+        terms = ATTENTION_TERMS + 3 * zones
         for strip in range(len(work.attention)):
             j = strip * WIDTH
             keep, fixation, post = load(lines, terms, j), load(lines, terms + 1, j), load(lines, terms + 2, j)
@@ -190,9 +198,9 @@ def update_tagging(work: Workspace, n: int, weights: Relaxations, tag_sum: float
 
 
 @compiled
-def advance(work: Workspace, path: Path, p: Settings, n: int, pending: Pending, next_follows: bool) -> Choice:
+def advance(work: Workspace, path: Scanpath, p: ParameterRow, n: int, pending: Pending, next_follows: bool) -> Choice:
     """Move the maps to the end of fixation n's main phase."""
-    relaxations = _relax(work.cases, path, p, n, pending.pre, next_follows)
+    relaxations = _relax(work.by_zones, path, p, n, pending.pre, next_follows)
     sums = place_windows(work.lines, path, p, n)
     fixation_mass, post_mass = saliency_masses(work.saliency, work.lines)
     normalisers = Sums(fixation_mass, post_mass, sums.tag)

@@ -12,6 +12,7 @@ import numpy as np
 
 from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
+from gazewalk.models.kernel.choice import combine, sharpen
 from gazewalk.models.kernel.dynamics import advance, begin, commit, flushed, reset, update_attention, update_tagging
 from gazewalk.models.kernel.hooks import ALL_WELL, Local, apply_factors, local_saliency
 from gazewalk.models.kernel.layout import (
@@ -22,14 +23,13 @@ from gazewalk.models.kernel.layout import (
     TAG_WINDOWS,
     Cells,
     Hooks,
-    Path,
+    Scanpath,
     Trials,
     Workspace,
     at,
     in_turn,
     workspace,
 )
-from gazewalk.models.kernel.targets import combine, sharpen
 from gazewalk.models.kernel.vector.lanes import compiled
 from gazewalk.models.kernel.walk import finish_map, load_saliency, path_of
 from gazewalk.models.kernel.windows import Sums, place_cross, place_start, place_windows
@@ -47,7 +47,7 @@ class Fine(NamedTuple):
         """The coarse grid's, the probes', and lines on the full grid."""
         coarse = workspace(*trials.saliency.shape[1:])
         probes = workspace(1, int(np.diff(trials.bounds).max()))
-        return coarse, probes._replace(cases=coarse.cases), workspace(0, self.cells).lines
+        return coarse, probes._replace(by_zones=coarse.by_zones), workspace(0, self.cells).lines
 
 
 @compiled
@@ -86,7 +86,7 @@ def guess(
     for pair in range(len(pairs)):
         row, trial, offset = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2]
         p, path, start, end = settings[row], path_of(trials, trial), trials.bounds[trial], trials.bounds[trial + 1]
-        full = Path(
+        full = Scanpath(
             path.x,
             path.y,
             path.duration,

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from gazewalk.models.kernel.layout import Cells, Hooks, Path, Workspace, at
+from gazewalk.models.kernel.layout import Cells, Hooks, Scanpath, Workspace, at
 from gazewalk.models.kernel.vector.lanes import compiled
 from gazewalk.models.kernel.windows import cell_of
 
@@ -54,7 +54,7 @@ def _call(_: Any, address: Any, arguments: Any) -> Any:
 
 
 @compiled
-def local_saliency(path: Path, n: int) -> Local:
+def local_saliency(path: Scanpath, n: int) -> Local:
     saliency, x, y = path.saliency, path.x[n], path.y[n]
     here = peak = saliency[cell_of(y, path.height, path.cells), cell_of(x, path.width, path.cells)]
     for down in range(-1, 2):
@@ -65,12 +65,14 @@ def local_saliency(path: Path, n: int) -> Local:
 
 
 @compiled
-def whole_grid(path: Path) -> Cells:
+def whole_grid(path: Scanpath) -> Cells:
     return Cells(path.width / path.cells / 2, path.height / path.cells / 2, path.cells, path.cells, 0)
 
 
 @compiled
-def run_hook(hooks: Hooks, k: int, row: int, work: Workspace, path: Path, n: int, local: Local, cells: Cells) -> float:
+def run_hook(
+    hooks: Hooks, k: int, row: int, work: Workspace, path: Scanpath, n: int, local: Local, cells: Cells
+) -> float:
     table = hooks.tables[hooks.table_bounds[k] : hooks.table_bounds[k + 1]]
     strip, _, lane = at(0, cells.start)
     result = _call(
@@ -106,7 +108,7 @@ def run_hook(hooks: Hooks, k: int, row: int, work: Workspace, path: Path, n: int
 
 @compiled
 def apply_factors(
-    hooks: Hooks, row: int, work: Workspace, path: Path, n: int, local: Local, cells: Cells, whole: float
+    hooks: Hooks, row: int, work: Workspace, path: Scanpath, n: int, local: Local, cells: Cells, whole: float
 ) -> tuple[float, int]:
     """Multiply the priority map, whose sum is `whole`, by each factor. Returns its new sum, and the status."""
     for k in range(len(hooks.addresses) - hooks.timed):

@@ -15,7 +15,7 @@ FLOOR = 1e-30 * UNIT
 TINY = 2.0**-110
 
 # One row of a batch: every setting of the model, by the names in docs/model.md.
-SETTINGS = np.dtype(
+PARAMETER_ROW = np.dtype(
     [
         (name, np.float64)
         for name in (
@@ -25,7 +25,7 @@ SETTINGS = np.dtype(
         )
     ]
 )
-Settings = Any  # one record of that type
+ParameterRow = Any  # one record of that type
 
 
 class Trials(NamedTuple):
@@ -54,7 +54,7 @@ class Hooks(NamedTuple):
     timed: bool
 
 
-class Path(NamedTuple):
+class Scanpath(NamedTuple):
     """One trial, as the step sees it."""
 
     x: Floats
@@ -90,7 +90,7 @@ class Workspace(NamedTuple):
     priority: Singles  # a, and then u
     inhibition: Singles  # f
     lines: Singles  # one-dimensional profiles, named by the constants below
-    cases: Floats  # the weights behind ATTENTION_TERMS
+    by_zones: Floats  # the weights behind ATTENTION_TERMS
     row_sums: Floats
     timing: Floats  # the scale and spread that a timer returns
 

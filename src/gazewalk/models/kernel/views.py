@@ -39,7 +39,7 @@ class Step(NamedTuple):
     table: Singles  # what the mechanism learnt from the training data
 
 
-class Target(NamedTuple):
+class Candidates(NamedTuple):
     """Candidate cells for the next fixation. Each field behaves like a NumPy array."""
 
     x: Lanes
@@ -102,7 +102,7 @@ def step_at(
 
 
 @inlined
-def target_at(step: Step, x: Lanes, y: float, saliency: Lanes, attention: Lanes, tagging: Lanes) -> Target:
+def target_at(step: Step, x: Lanes, y: float, saliency: Lanes, attention: Lanes, tagging: Lanes) -> Candidates:
     """The compiler drops whatever a mechanism does not use."""
     dx, dy = x - step.x, spread(y - step.y)
     squared = dx * dx + dy * dy
@@ -117,7 +117,7 @@ def target_at(step: Step, x: Lanes, y: float, saliency: Lanes, attention: Lanes,
     for k in range(max(len(step.xs) - 1 - RECENT, 0), len(step.xs) - 1):
         across = x - step.xs[k]
         nearest = minimum(nearest, fma(across, across, (y - step.ys[k]) ** 2))
-    return Target(
+    return Candidates(
         x,
         spread(y),
         dx,

@@ -6,10 +6,10 @@ import numpy as np
 
 from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
+from gazewalk.models.kernel.choice import combine, draw_cell, raise_to, sharpen, start_from_saliency, with_noise
 from gazewalk.models.kernel.dynamics import Pending, advance, begin, commit
 from gazewalk.models.kernel.hooks import ALL_WELL, NOTHING, apply_factors, local_saliency, run_hook, whole_grid
-from gazewalk.models.kernel.layout import UNIT, Hooks, Path, Settings, Trials, Workspace, at
-from gazewalk.models.kernel.targets import combine, draw_cell, raise_to, sharpen, start_from_saliency, with_noise
+from gazewalk.models.kernel.layout import UNIT, Hooks, ParameterRow, Scanpath, Trials, Workspace, at
 from gazewalk.models.kernel.vector.lanes import WIDTH, compiled, fma, load, store
 from gazewalk.models.kernel.windows import cell_of, place_cross
 
@@ -17,9 +17,9 @@ _SHORTEST_DURATION = 1e-300  # a Gamma draw with a tiny shape can underflow
 
 
 @compiled
-def path_of(trials: Trials, trial: int) -> Path:
+def path_of(trials: Trials, trial: int) -> Scanpath:
     first, end = trials.bounds[trial], trials.bounds[trial + 1]
-    return Path(
+    return Scanpath(
         trials.x[first:end],
         trials.y[first:end],
         trials.duration[first:end],
@@ -44,7 +44,7 @@ def load_saliency(work: Workspace, source: Singles) -> None:
 
 @compiled
 def finish_map(
-    work: Workspace, path: Path, p: Settings, hooks: Hooks, row: int, n: int, whole: float
+    work: Workspace, path: Scanpath, p: ParameterRow, hooks: Hooks, row: int, n: int, whole: float
 ) -> tuple[float, int]:
     """Step 4, and step 5's floor. Leaves the map before ζ in `work.priority`. Returns its sum and the status."""
     whole, status = apply_factors(hooks, row, work, path, n, local_saliency(path, n), whole_grid(path), whole)
@@ -67,7 +67,7 @@ def _add_map(source: Singles, target: Singles, scale: float, constant: float) ->
 
 
 @compiled
-def _add_maps(work: Workspace, p: Settings, whole: float, layers: Singles) -> None:
+def _add_maps(work: Workspace, p: ParameterRow, whole: float, layers: Singles) -> None:
     noise = with_noise(0.0, p.zeta, layers.shape[1] ** 2)
     _add_map(work.priority, layers[0], (1 - p.zeta) / whole, noise)
     if len(layers) > 1:
@@ -76,7 +76,9 @@ def _add_maps(work: Workspace, p: Settings, whole: float, layers: Singles) -> No
 
 
 @compiled
-def _draw_fixation(work: Workspace, path: Path, p: Settings, hooks: Hooks, row: int, n: int, noise: Floats) -> int:
+def _draw_fixation(
+    work: Workspace, path: Scanpath, p: ParameterRow, hooks: Hooks, row: int, n: int, noise: Floats
+) -> int:
     """Place fixation n from three uniform numbers, and time it from a draw of the timer's family."""
     i, j = draw_cell(work, p.zeta, path.cells, noise[0])
     path.x[n], path.y[n] = (j + noise[1]) / path.cells * path.width, (i + noise[2]) / path.cells * path.height

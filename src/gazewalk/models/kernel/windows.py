@@ -13,8 +13,8 @@ from gazewalk.models.kernel.layout import (
     TAG_WINDOWS,
     TINY,
     UNIT,
-    Path,
-    Settings,
+    ParameterRow,
+    Scanpath,
     in_turn,
 )
 from gazewalk.models.kernel.vector.lanes import (
@@ -66,14 +66,16 @@ def _profile(lines: Singles, line: int, center: float, sigma: float, extent: flo
 
 
 @compiled
-def _place_window(lines: Singles, line: int, path: Path, x: float, y: float, sigma_x: float, sigma_y: float) -> float:
+def _place_window(
+    lines: Singles, line: int, path: Scanpath, x: float, y: float, sigma_x: float, sigma_y: float
+) -> float:
     """Write a Gaussian whose largest cell is UNIT into two lines, and return its sum."""
     along_x = _profile(lines, line, x, sigma_x, path.width, path.cells)
     return along_x * _profile(lines, line + 1, y, sigma_y, path.height, path.cells)
 
 
 @compiled
-def place_start(lines: Singles, path: Path, p: Settings) -> float:
+def place_start(lines: Singles, path: Scanpath, p: ParameterRow) -> float:
     """The central start borrows the post window's lines, which the first fixation does not need."""
     x, y = path.width / 2 + p.center_x, path.height / 2 + p.center_y
     return _place_window(lines, POST_WINDOW, path, x, y, p.sigma_cb_x, p.sigma_cb_y)
@@ -90,7 +92,7 @@ def _mark_zone(lines: Singles, line: int, center: float, reach: float, extent: f
 
 
 @compiled
-def place_windows(lines: Singles, path: Path, p: Settings, n: int) -> Sums:
+def place_windows(lines: Singles, path: Scanpath, p: ParameterRow, n: int) -> Sums:
     """Place fixation n's three windows and its return zone."""
     x, y = path.x[n], path.y[n]
     last_x, last_y, reach = (path.x[n - 1], path.y[n - 1], p.nu) if path.follows[n] else (x, y, 0.0)
@@ -133,7 +135,7 @@ def _cross_arm(lines: Singles, line: int, fixated: int, cells: int, chi: float) 
 
 
 @compiled
-def place_cross(lines: Singles, path: Path, p: Settings, n: int) -> float:
+def place_cross(lines: Singles, path: Scanpath, p: ParameterRow, n: int) -> float:
     """Place P / max P, and return the weight that gives 1 − P / max P the sum psi."""
     across = _cross_arm(lines, CROSS, cell_of(path.x[n], path.width, path.cells), path.cells, p.chi)
     down = _cross_arm(lines, CROSS + 1, cell_of(path.y[n], path.height, path.cells), path.cells, p.chi)

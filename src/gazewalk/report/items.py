@@ -35,11 +35,11 @@ class Picture:
     draw: Callable[[], Figure]
 
 
-Block = Text | Table | Picture
+Item = Text | Table | Picture
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Block]
+    items: Sequence[Item]
     unconverged: Sequence[str] = ()  # fits that it rests on and that did not converge; each table and figure says so

@@ -7,7 +7,7 @@ from numba.extending import register_jitable
 
 from gazewalk.arrays import Floats
 from gazewalk.models.kernel.dynamics import Choice
-from gazewalk.models.kernel.layout import CROSS, FLOOR, ON_GRID, UNIT, Settings, Workspace, at
+from gazewalk.models.kernel.layout import CROSS, FLOOR, ON_GRID, UNIT, ParameterRow, Workspace, at
 from gazewalk.models.kernel.sharpening import raise_map
 from gazewalk.models.kernel.vector.lanes import (
     WIDTH,
@@ -40,7 +40,7 @@ def with_noise(probability: Floats | float, zeta: Floats | float, cell_count: in
 
 
 @compiled
-def _log_quotient(work: Workspace, p: Settings, choice: Choice, cells: int) -> float:
+def _log_quotient(work: Workspace, p: ParameterRow, choice: Choice, cells: int) -> float:
     """Write log₂ of a / ((c_f / M)^γ + f), plus a constant, into the priority map, and return the largest."""
     attention_scale, tagging_scale = 1 / (choice.attention_peak + FLOOR), 1 / (choice.tagging_peak + FLOOR)
     # In logarithms, because both powers can leave the range of a float32.
@@ -72,7 +72,7 @@ def _exponentiate(work: Workspace, top: float) -> float:
 
 
 @compiled
-def sharpen(work: Workspace, p: Settings, choice: Choice, cells: int, top: float) -> Weights:
+def sharpen(work: Workspace, p: ParameterRow, choice: Choice, cells: int, top: float) -> Weights:
     """Steps 1 and 2: fill a and f, at any scale, and return the weights that combine them.
 
     Divisive inhibition scales by `top`, or by its own largest cell if that is NaN.
