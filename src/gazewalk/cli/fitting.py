@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def _finish(results: "Results", out: Path, recovery: "pd.DataFrame | None" = None) -> None:
-    from gazewalk.report.contents import headlines
+    from gazewalk.report.summary import headlines
 
     if recovery is not None:
         show_table(recovery)

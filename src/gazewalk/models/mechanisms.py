@@ -1,19 +1,15 @@
 """Small compiled functions that plug into the kernel: factors on the target map, and timers."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
-from gazewalk.errors import InputError
-from gazewalk.models.kernel.callbacks import callback
+from gazewalk.models.compiling import compiled_address
 from gazewalk.models.parameters import Parameter, Values
 
 
@@ -28,20 +24,7 @@ class Mechanism:
     source: str = ""  # a user's code, which is part of a fit's identity
 
     def address(self, *, is_timer: bool) -> int:
-        try:
-            return int(callback(self.function, tuple(self.parameters), is_timer).address)
-        except (NumbaError, UnsupportedBytecodeError) as error:
-            cause = next(line for line in str(error).splitlines() if line.strip() and "Failed in nopython" not in line)
-            places = re.findall(
-                rf'File ".*{re.escape(Path(self.function.__code__.co_filename).name)}", (line \d+)', str(error)
-            )
-            advice = "A timer returns (scale, spread)." if is_timer else "For cells, write np.where in place of if."
-            raise InputError(
-                f"The mechanism '{self.name}' does not "
-                f"compile{f' ({places[0]})' if places else ''}: "
-                f"{cause.strip()[:200]} "
-                f"{advice} docs/mechanisms.md lists what a mechanism can use."
-            ) from None
+        return compiled_address(self.name, self.function, tuple(self.parameters), is_timer)
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ from PIL import Image
 from gazewalk.analysis.overview import look_alikes
 from gazewalk.errors import InputError, listing
 from gazewalk.plots.style import styled
-from gazewalk.report import contents
 from gazewalk.report.data import examples
 from gazewalk.report.page import PNG_AUTHOR, figure_bytes
 from gazewalk.runs.cases import cases_of
+from gazewalk.study import preflight
 from gazewalk.studyfile.study import Study
 
 
 def count_fits(study: Study) -> int:
     """The number of fits that a run would make. Raises for whatever would stop it."""
-    contents.check(study)
+    preflight.check(study)
     return sum(bool(case.model.priors) for case in cases_of(study))
 
 

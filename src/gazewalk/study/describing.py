@@ -12,6 +12,7 @@ from gazewalk.report import contents, statistics
 from gazewalk.report.data import description
 from gazewalk.report.items import Section, Text
 from gazewalk.report.page import render
+from gazewalk.study import preflight
 from gazewalk.studyfile.study import Study
 
 
@@ -24,7 +25,7 @@ def describe_study(study: Study, out: str | PathLike[str]) -> list[Section]:
     # This counts as asking for the default statistics, where the file has no such section.
     study.settings = study.settings.model_copy(update={"statistics": study.settings.statistics})
     with serial_linear_algebra():
-        contents.check(study)
+        preflight.check(study)
         with OutputFolder(Path(out)) as folder:
             folder.require_free(["report.html"])
             sections = contents.descriptive_sections(study, {OBSERVED: study.data})

@@ -13,12 +13,12 @@ from gazewalk.models import catalogue
 from gazewalk.models.model import Model
 from gazewalk.output.folder import OutputFolder
 from gazewalk.report import ablation as ablation_report
-from gazewalk.report import contents
 from gazewalk.report import identification as identification_report
+from gazewalk.report import summary
 from gazewalk.report.items import Item, Section, Table
 from gazewalk.report.page import render
 from gazewalk.runs.results import Results
-from gazewalk.study import ablation, identification
+from gazewalk.study import ablation, identification, markov
 from gazewalk.study.running import Resources, fitted_in
 from gazewalk.studyfile.study import Study
 
@@ -46,7 +46,7 @@ def _ask(
         for case, error in results.failures.items():
             raise InputError(f"The fit of {case} failed: {error}")
         table, sections = answer(results)
-        files = render(f"gazewalk: {out.name}", [contents.summary_section(results), *sections])
+        files = render(f"gazewalk: {out.name}", [summary.section(results), *sections])
         folder.write({f"{out.name}/{name}": content for name, content in files.items()})
         folder.keep_only_fits(folder.fits_at_start)
     return results, table
@@ -85,7 +85,7 @@ def markov_order(
         raise InputError("A model must remember at least the current fixation. Give orders of 1 or more.")
 
     def answer(results: Results) -> tuple[pd.DataFrame, list[Section]]:
-        table = ablation.markov_order(results, chosen.name, sorted(set(orders)))
+        table = markov.markov_order(results, chosen.name, sorted(set(orders)))
         return table, [ablation_report.memory_section(results, table)]
 
     return _ask(study, Path(out, "markov"), [chosen], answer, resources)

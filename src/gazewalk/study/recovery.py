@@ -13,7 +13,7 @@ from gazewalk.data.scanpaths import Scanpaths, concatenate
 from gazewalk.density.base import Densities
 from gazewalk.models.model import Model
 from gazewalk.models.simulation import simulate
-from gazewalk.report import contents, parameters, recovery
+from gazewalk.report import parameters, recovery, summary
 from gazewalk.runs.results import Results
 from gazewalk.study.running import Resources, run_study
 from gazewalk.studyfile.study import Study
@@ -85,7 +85,7 @@ def recover(
         out,
         **resources,
         sections=lambda done: [
-            contents.summary_section(done),
+            summary.section(done),
             recovery.section(done, truth),
             parameters.convergence_section(done),
         ],

@@ -19,6 +19,7 @@ from gazewalk.runs.cases import cases_of
 from gazewalk.runs.execution import fit_cases
 from gazewalk.runs.results import Results
 from gazewalk.runs.stages import fit_in_stages
+from gazewalk.study import preflight
 from gazewalk.studyfile.study import Study
 
 MAIN_FILES = ("report.html", "parameters.csv", "scores.csv")
@@ -45,7 +46,7 @@ def fitted_in(
     with serial_linear_algebra():
         progress("Checking the study", 0, None)
         cases = cases_of(study, models)
-        contents.check(study)
+        preflight.check(study)
         with folder:
             folder.require_free(files)
             results = fit_in_stages(study, cases, partial(fit_cases, study, folder=folder, **resources), progress)

@@ -7,8 +7,9 @@ from PIL import Image
 import gazewalk as gw
 from gazewalk.analysis.start_position import start_deviation
 from gazewalk.errors import InputError
-from gazewalk.report import contents, statistics
+from gazewalk.report import statistics
 from gazewalk.report.items import Picture, Text
+from gazewalk.study import preflight
 from gazewalk.study.describing import describe_study
 
 FIT = '[fit]\nmodels = ["density", "gaussian_aperture"]\ngrid = 16\n'
@@ -100,7 +101,7 @@ def test_what_the_data_cannot_answer_is_named_and_stops_nothing_else(tmp_path, t
 def test_bad_onsets_stop_only_what_needs_a_clock(tmp_path, table):
     table = table.assign(onset=0)
     with pytest.raises(InputError, match="onset does not rise"):
-        contents.check(study_of(tmp_path, table, "[statistics]"))
+        preflight.check(study_of(tmp_path, table, "[statistics]"))
     study = study_of(tmp_path, table, '[statistics]\nshow = ["clustering"]')
     simulated = {"density": study.models["density"].simulate(study.data, study.densities(), seed=1)}
     assert set(items_of(study, simulated)[0]["lag_distance"].table["source"]) == {"observed", "density"}
@@ -127,7 +128,7 @@ def test_central_starts_get_that_section_only_on_request(tmp_path, table):
 )
 def test_bad_settings_are_refused_before_any_fit(tmp_path, table, setting, message):
     with pytest.raises(InputError, match=message):
-        contents.check(study_of(tmp_path, table, f"[statistics]\n{setting}"))
+        preflight.check(study_of(tmp_path, table, f"[statistics]\n{setting}"))
 
 
 @pytest.mark.parametrize("name", ["scores.csv", "report.html"])

@@ -1,0 +1,12 @@
+"""Whatever would stop a run after its fits, found before them."""
+
+from gazewalk.report import search, statistics
+from gazewalk.runs import pooling
+from gazewalk.studyfile import design
+from gazewalk.studyfile.study import Study
+
+
+def check(study: Study) -> None:
+    """Raise now for whatever would stop the report after the fits."""
+    for module in (design, pooling, statistics, search):
+        module.check(study)
