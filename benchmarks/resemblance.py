@@ -1,18 +1,16 @@
-"""How closely each model's simulations resemble a study's data: `python benchmarks/resemblance.py STUDY RESULTS`.
+"""How closely each model's simulations resemble a study's data: `python benchmarks/resemblance.py RESULTS`.
 
-The measure is the Kolmogorov–Smirnov distance between observed and simulated values. It reuses the fits in RESULTS.
+The measure is the Kolmogorov–Smirnov distance between observed and simulated values.
 """
 
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 import gazewalk as gw
-from gazewalk.output.folder import OutputFolder
-from gazewalk.study.running import fitted_in
+from gazewalk.runs.simulations import sources
 
 
 def measures(data):
@@ -28,14 +26,14 @@ def measures(data):
     }
 
 
-def main(study_file, folder):
-    study = gw.load_study(study_file)
-    with fitted_in(study, OutputFolder(Path(folder)), [], study.models) as (_, results):
-        observed, *_ = found = [measures(paths) for paths in results.sources().values()]
-        distances = [
-            {name: stats.ks_2samp(observed[name], values).statistic for name, values in each.items()} for each in found
-        ]
-        print(pd.DataFrame(distances, list(results.sources())).round(3).iloc[1:].to_string())
+def main(folder):
+    results = gw.load_results(folder)
+    scanpaths = sources(results.study, results.simulations)
+    observed, *_ = found = [measures(paths) for paths in scanpaths.values()]
+    distances = [
+        {name: stats.ks_2samp(observed[name], values).statistic for name, values in each.items()} for each in found
+    ]
+    print(pd.DataFrame(distances, list(scanpaths)).round(3).iloc[1:].to_string())
 
 
 if __name__ == "__main__":

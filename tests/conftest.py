@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import gazewalk as gw
+from gazewalk.fitting.fit import Fit
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -26,3 +27,11 @@ def shared():
 @pytest.fixture(scope="session")
 def potsdam(shared):
     return gw.load_study(shared / "data/potsdam/study.toml")
+
+
+@pytest.fixture
+def fits_made(monkeypatch):
+    """Each fit that runs in this process, as opposed to being read from a folder."""
+    made, real = [], Fit.run
+    monkeypatch.setattr(Fit, "run", lambda fit, *rest: made.append(fit) or real(fit, *rest))
+    return made

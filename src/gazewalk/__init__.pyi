@@ -59,6 +59,7 @@ from .models.model import Model as Model
 from .models.parameters import Parameter as Parameter
 from .models.parameters import Prior as Prior
 from .plots.drawing import draw_scanpaths as draw_scanpaths
+from .runs.loading import load_results as load_results
 from .runs.results import Results as Results
 from .stimuli.embedding import embed_target as embed_target
 from .stimuli.targets import search_target as search_target
@@ -71,6 +72,7 @@ from .study.questions import ablate as ablate
 from .study.questions import identify as identify
 from .study.questions import markov_order as markov_order
 from .study.recovery import recover as recover
+from .study.reporting import write_report as write_report
 from .study.running import run_study as run_study
 from .study.search_stimuli import write_stimuli as write_stimuli
 from .studyfile.study import Study as Study

@@ -126,7 +126,7 @@ def test_a_stored_posterior_opens_whole_and_passes_arvizs_own_checks(posterior, 
     with xr.open_datatree(tmp_path / "fit.nc") as tree:
         assert tree["posterior"]["sigma_a"].dims == ("chain", "draw")
         assert array_stats.rhat(tree["posterior"]["sigma_a"].to_numpy()) <= 1.01
-        assert tree.attrs["format_version"] == 1
+        assert tree.attrs["format_version"] == 2
 
 
 def test_a_later_format_is_refused(posterior, tmp_path):

@@ -7,7 +7,7 @@ from builders import SIZE, blob_map, one_trial, random_table, read
 from scipy import integrate, stats
 
 import gazewalk as gw
-from gazewalk.models.custom import load_mechanism
+from gazewalk.models.custom import MechanismFiles
 from gazewalk.models.families import FAMILIES
 from gazewalk.models.memory import spatial_bits_remembering
 
@@ -185,7 +185,8 @@ def peeking(step, p):
 def own(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     (folder / "mine.py").write_text(OWN_FILE)
-    return lambda name: load_mechanism(f"mine.py:{name}", folder)
+    files = MechanismFiles(folder)
+    return lambda name: files.load(f"mine.py:{name}")
 
 
 def test_a_users_factor_and_timer_simulate_score_and_fit(own):

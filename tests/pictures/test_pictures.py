@@ -147,7 +147,7 @@ def test_a_stored_fit_gives_the_parameters(spot, tmp_path):
     durations = pd.read_csv(tmp_path / "out/spot_scanpaths.csv").query("index > 1")["duration"]
     default = predict_scanpaths(spot, seed=1).table.query("index > 1")["duration"]
     assert durations.mean() / default.mean() == pytest.approx(10 / 5, rel=0.15)  # a Gamma's mean is q / rate
-    with pytest.raises(gw.InputError, match="Use --model scenewalk2023"):
+    with pytest.raises(gw.InputError, match="fit of scenewalk2023, and this model, density, is another variant"):
         run("predict", spot, "--posterior", tmp_path / "fit.nc", "--model", "density")
 
     spread = gw.Posterior({"omega_a": np.array([[5.0, 35.0]])}, checks, True, settings)

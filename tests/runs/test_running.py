@@ -14,7 +14,6 @@ from builders import QUICK, command, random_table, write_study
 from scipy import special, stats
 
 import gazewalk as gw
-from gazewalk.fitting import fit as fitting
 from gazewalk.output.folder import OutputFolder
 
 TABLE = random_table(np.random.default_rng(0), subjects=4, images=4, fixations=8, task=["count", "guess"])
@@ -49,13 +48,9 @@ def unbroken(tmp_path_factory):
 
 
 @pytest.fixture
-def fitted_subjects(monkeypatch):
-    """Notes the observer of each fit that runs."""
-    subjects, real = [], fitting.Fit.run
-    monkeypatch.setattr(
-        fitting.Fit, "run", lambda fit, *rest: subjects.append(fit.data.trials["subject"][0]) or real(fit, *rest)
-    )
-    return subjects
+def fitted_subjects(fits_made):
+    """Gives the observer of each of the study's own fits that has run."""
+    return lambda: [fit.data.trials["subject"][0] for fit in fits_made if fit.model.name == "quick"]
 
 
 def test_the_tables_have_their_columns(unbroken):
@@ -74,12 +69,12 @@ def test_the_tables_have_their_columns(unbroken):
 
 def test_a_fit_sees_its_training_trials_only_and_scores_the_rest(unbroken):
     results, _ = unbroken
-    study, case = results.study, results.fitted[0]
+    study = results.study
     training, test = (
         study.data.take(each).select(subject=1, task="count") for each in (~study.held_out[0], study.held_out[0])
     )
     posterior = gw.fit(study.model("quick"), training, study.densities(), seed=1)
-    pd.testing.assert_frame_equal(posterior.draws, results.posteriors[case].draws)
+    pd.testing.assert_frame_equal(posterior.draws, results.posterior(subject=1, task="count").draws)
 
     draws, durations = posterior.draws[::10], gw.durations(test)["duration"].to_numpy()[:, None]
     timer = special.logsumexp(
@@ -96,12 +91,12 @@ def test_a_fit_sees_its_training_trials_only_and_scores_the_rest(unbroken):
 def test_only_the_fits_that_a_change_touches_are_made_again(unbroken, tmp_path, fitted_subjects):
     shutil.copytree(unbroken[1], tmp_path / "results")
     run(study_file(tmp_path))
-    assert fitted_subjects == []
+    assert fitted_subjects() == []
     run(study_file(tmp_path, TABLE.assign(duration=TABLE["duration"] + (TABLE["subject"] == 3))))
-    assert fitted_subjects == ["3", "3"]
+    assert fitted_subjects() == ["3", "3"]
     assert len(fits(tmp_path / "results")) == 8
     run(study_file(tmp_path))
-    assert fitted_subjects == ["3", "3"]
+    assert fitted_subjects() == ["3", "3"]
     assert tables(tmp_path / "results") == tables(unbroken[1])
 
 
@@ -110,7 +105,7 @@ def test_a_damaged_fit_is_made_again(unbroken, tmp_path, fitted_subjects):
     damaged = min((tmp_path / "results/posteriors").iterdir())
     damaged.write_bytes(damaged.read_bytes()[:3000])
     run(study_file(tmp_path))
-    assert fitted_subjects == ["1"]
+    assert fitted_subjects() == ["1"]
     assert tables(tmp_path / "results") == tables(unbroken[1])
 
 
@@ -139,7 +134,7 @@ def test_a_stopped_run_goes_on_to_the_same_results(unbroken, tmp_path, fitted_su
     assert not (out / "scores.csv").exists()
     stored = len(fits(out))
     run(path, jobs=3)
-    assert len(fitted_subjects) == 8 - stored
+    assert len(fitted_subjects()) == 8 - stored
     assert tables(out) == tables(unbroken[1])
 
 
@@ -178,10 +173,10 @@ def test_a_run_never_overwrites_what_it_did_not_write(unbroken, tmp_path, earlie
 
 def test_stale_tables_go_and_the_users_files_stay(tmp_path):
     with OutputFolder(tmp_path) as folder:
-        folder.write_results({"tables/old.csv": b"1", "tables/edited.csv": b"2"})
+        folder.write({"tables/old.csv": b"1", "tables/edited.csv": b"2"})
         (tmp_path / "tables/edited.csv").write_text("mine now")
         (tmp_path / "tables/mine.csv").write_text("mine")
-        folder.write_results({"tables/new.csv": b"3"})
+        folder.write({"tables/new.csv": b"3"}, replacing=["tables/"])
     assert {path.name for path in (tmp_path / "tables").iterdir()} == {"edited.csv", "mine.csv", "new.csv"}
 
 

@@ -9,6 +9,8 @@ import gazewalk as gw
 from gazewalk.analysis.search import performance_by_difficulty, search_performance
 from gazewalk.report import search
 from gazewalk.report.page import render
+from gazewalk.runs.spectra import fixated_spectra
+from gazewalk.study import preflight
 
 
 def trials(**columns):
@@ -108,8 +110,8 @@ def test_the_report_has_performance_and_spectra_with_simulations(tmp_path):
         tmp_path, 'folder = "scenes"\n[search]\ndifficulty = "snr"\nspectra = true\ngamma = 2.2\npatch_px = 9'
     )
     sources = {"observed": study.data, "uniform": gw.model("uniform").simulate(study.data, study.densities(), seed=1)}
-    sections = search.sections(study, sources)
-    tables = {block.name: block.table for section in sections for block in section.items}
+    sections = search.sections(study, fixated_spectra(study, sources))
+    tables = {item.name: item.table for section in sections for item in section.items}
     assert means(tables["search_by_target_and_session"], "target", "session")["blob", "2", "hit_rate"] == pytest.approx(
         2 / 3
     )
@@ -132,4 +134,4 @@ def test_the_report_has_performance_and_spectra_with_simulations(tmp_path):
 )
 def test_a_study_says_what_it_lacks_before_fitting(tmp_path, more, message):
     with pytest.raises(gw.InputError, match=message):
-        search.check(search_study(tmp_path, more))
+        preflight.check(search_study(tmp_path, more))

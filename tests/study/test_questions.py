@@ -98,7 +98,8 @@ def test_partial_pooling_lowers_the_error_and_finds_the_contrast(tmp_path):
         tmp_path / "out",
     )
     pooled, separate = (
-        each.parameters.merge(truth).eval("(mean - sigma_a) ** 2").mean() for each in (results, results.separate)
+        each.merge(truth).eval("(mean - sigma_a) ** 2").mean()
+        for each in (results.parameters, results.tables["separate_parameters"])
     )
     assert pooled < separate / 2
     contrast = results.population.set_index("term").loc["task: b − a"]
@@ -120,8 +121,13 @@ def test_shared_parameters_come_from_one_fit_to_everyones_training_trials(tmp_pa
         "sigma_a": list("0123"),
     }
     assert abs(parameters["mean"][0] - 1.5) < 3 * parameters["sd"][0]
-    assert results.posteriors[results.fitted[1]].fixed["gamma"] == pytest.approx(parameters["q50"][0])
-    assert not study.held_out[0, results.fitted[0].trials].any()
+    assert results.posterior(subject=0).fixed["gamma"] == pytest.approx(parameters["q50"][0])
+    shared = results.posterior(subject="(all)")
+    assert shared.settings["trials"] == len(study.training().trials) < len(study.data.trials)
+    on_training = gw.fit(
+        shared.model.variant(shared=[]), study.training(), study.densities(), seed=1, sampler="laplace"
+    )
+    pd.testing.assert_frame_equal(shared.draws, on_training.draws)
 
 
 def test_recovery_reports_bias_coverage_and_what_is_not_identified(tmp_path):

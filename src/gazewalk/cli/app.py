@@ -15,13 +15,21 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the resul
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads to use. The default is all cores.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Send the fits to this Dask scheduler.")]
 ModelName = Annotated[
-    str, typer.Option("--model", metavar="NAME", help="A named model, or a variant from the study file.")
+    str | None,
+    typer.Option(
+        "--model", metavar="NAME", help="A named model, or a variant from the study file. --posterior brings its own."
+    ),
+]
+PosteriorPath = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="Use fitted parameters: a run's results folder, or one file of its posteriors."),
 ]
 SetValues = Annotated[
     list[str] | None, typer.Option("--set", metavar="PARAMETER=VALUE", help="Set a parameter. May be repeated.")
 ]
 DensityName = Annotated[
-    str | None, typer.Option(metavar="NAME", help="One of the study's densities. The default is the first.")
+    str | None,
+    typer.Option(metavar="NAME", help="One of the study's densities. The default is the fit's, or the first."),
 ]
 FittedModel = Annotated[
     str | None, typer.Option("--model", metavar="NAME", help="The default is the study's last with free parameters.")

@@ -1,7 +1,7 @@
 """What the command prints."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,12 @@ def say(text: str, *, warning: bool = False) -> None:
     Console(stderr=warning, soft_wrap=True).print(
         text, markup=False, highlight=False, emoji=False, style="red" if warning else None
     )
+
+
+def say_aside(notes: Iterable[str]) -> None:
+    """On standard error, so that they never end up in a table that is printed."""
+    for note in notes:
+        say(note, warning=True)
 
 
 def show_table(table: "pd.DataFrame") -> None:

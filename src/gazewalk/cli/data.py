@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gazewalk.cli.app import StudyFile, app
-from gazewalk.cli.console import progress_bar, say, show_table
+from gazewalk.cli.console import progress_bar, say, say_aside, show_table
 
 
 @app.command()
@@ -46,8 +46,7 @@ def check(
     show_table(by_observer(study.data))
     if len(study.data.dropped):
         show_table(dropped_by_observer(study.data))
-    for note in notes(study):
-        say(note, warning=True)
+    say_aside(notes(study))
     draw_picture(study, picture)
     say(f"The fixations on a few images are drawn in {picture}")
     say(f"A run would make {count_fits(study)} fit(s).")

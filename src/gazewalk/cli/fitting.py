@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gazewalk.cli.app import FittedModel, Jobs, Out, Scheduler, SetValues, StudyFile, app, parameter_values
-from gazewalk.cli.console import progress_bar, say, show_table
+from gazewalk.cli.console import progress_bar, say, say_aside, show_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,14 +14,19 @@ if TYPE_CHECKING:
     from gazewalk.runs.results import Results
 
 
-def _finish(results: "Results", out: Path, recovery: "pd.DataFrame | None" = None) -> None:
+def _show_summary(results: "Results", out: Path) -> None:
     from gazewalk.report.summary import headlines
 
-    if recovery is not None:
-        show_table(recovery)
+    say_aside(results.notes)
     for line in headlines(results):
         say(line.text, warning=line.warning)
     say(f"The report is {out / 'report.html'}")
+
+
+def _finish(results: "Results", out: Path, recovery: "pd.DataFrame | None" = None) -> None:
+    if recovery is not None:
+        show_table(recovery)
+    _show_summary(results, out)
     if results.failures:
         raise typer.Exit(1)
 
@@ -50,6 +55,20 @@ def run(study_file: StudyFile, out: Out = Path("results"), jobs: Jobs = None, sc
     with progress_bar() as progress:
         results = run_study(study, out, jobs=jobs, scheduler=scheduler, progress=progress)
     _finish(results, out)
+
+
+@app.command()
+def report(
+    results: Annotated[Path, typer.Argument(metavar="RESULTS", help="The folder that run, demo or recover wrote.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the report here, and not there.")] = None,
+) -> None:
+    """Write the report of a finished run again, from its folder alone and without fitting."""
+    from gazewalk.study.reporting import write_report
+
+    with progress_bar() as progress:
+        progress("Writing the report", 0, None)
+        loaded = write_report(results, out)
+    _show_summary(loaded, out or results)
 
 
 @app.command()

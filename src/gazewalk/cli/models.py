@@ -4,45 +4,48 @@ from typing import Annotated
 
 import typer
 
-from gazewalk.cli.app import DensityName, Jobs, ModelName, SetValues, StudyFile, app, parameter_values
-from gazewalk.cli.console import say, show_table, write_csv
+from gazewalk.cli.app import DensityName, Jobs, ModelName, PosteriorPath, SetValues, StudyFile, app, parameter_values
+from gazewalk.cli.console import say, say_aside, show_table, write_csv
 
 
 @app.command()
 def score(
-    study_file: StudyFile, model: ModelName, settings: SetValues = None, density: DensityName = None, jobs: Jobs = None
+    study_file: StudyFile,
+    model: ModelName = None,
+    settings: SetValues = None,
+    posterior: PosteriorPath = None,
+    density: DensityName = None,
+    jobs: Jobs = None,
 ) -> None:
     """Print each fixation's score in bits, as CSV."""
+    from gazewalk.study.choosing import Request, for_trials
     from gazewalk.studyfile.study import load_study
 
-    study = load_study(study_file)
-    write_csv(
-        study.prepared(study.model(model), density).score(
-            study.data, study.densities(density), parameter_values(settings), jobs=jobs
-        )
-    )
+    request, study = Request(model, parameter_values(settings), posterior, density), load_study(study_file)
+    assigned = for_trials(study, study.data, request)
+    write_csv(assigned.score(jobs))
+    say_aside(assigned.notes)
 
 
 @app.command()
 def simulate(
     study_file: StudyFile,
-    model: ModelName,
+    model: ModelName = None,
     settings: SetValues = None,
+    posterior: PosteriorPath = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="The default is the study's.")] = None,
     repeats: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Simulations of each trial.")] = 1,
     density: DensityName = None,
     jobs: Jobs = None,
 ) -> None:
     """Print scanpaths that mirror the study's trials, as CSV."""
+    from gazewalk.study.choosing import Request, for_trials
     from gazewalk.studyfile.study import load_study
 
-    study = load_study(study_file)
-    prepared, seed = study.prepared(study.model(model), density), study.settings.fit.seed if seed is None else seed
-    write_csv(
-        prepared.simulate(
-            study.data, study.densities(density), parameter_values(settings), seed=seed, repeats=repeats, jobs=jobs
-        ).export()
-    )
+    request, study = Request(model, parameter_values(settings), posterior, density), load_study(study_file)
+    assigned = for_trials(study, study.data, request)
+    write_csv(assigned.simulate(study.settings.fit.seed if seed is None else seed, repeats, jobs).export())
+    say_aside(assigned.notes)
 
 
 @app.command()

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from gazewalk.cli.app import DensityName, ModelName, Out, SetValues, StudyFile, app, parameter_values
-from gazewalk.cli.console import progress_bar, say
+from gazewalk.cli.app import DensityName, ModelName, Out, PosteriorPath, SetValues, StudyFile, app, parameter_values
+from gazewalk.cli.console import progress_bar, say, say_aside
 from gazewalk.errors import InputError
 
 _DEFAULT_MODEL = "scenewalk2023"
@@ -15,9 +15,6 @@ Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The seed of the ran
 Where = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN=LEVEL", help="Only these trials, as in --where image=3. May be repeated."),
-]
-PosteriorFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Take the parameters from a file in a run's posteriors folder.")
 ]
 
 
@@ -78,18 +75,30 @@ def predict(
     pixels_per_degree: Annotated[float | None, typer.Option(metavar="N", help="In place of --width-deg.")] = None,
     observers: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="Scanpaths to simulate.")] = 20,
     fixations: Annotated[int, typer.Option(min=2, max=1000, metavar="N", help="Fixations in each.")] = 12,
-    model: Annotated[str, typer.Option(metavar="NAME", help="A named model.")] = _DEFAULT_MODEL,
+    model: ModelName = None,
     settings: SetValues = None,
-    posterior: PosteriorFile = None,
+    posterior: PosteriorPath = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL=LEVEL", help="Only these fits of a results folder, as in --where task=count."),
+    ] = None,
+    study: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The study file that names a variant or your own mechanisms.")
+    ] = None,
     seed: Seed = 1,
     out: Out = Path("prediction"),
 ) -> None:
     """Predict scanpaths on a picture that nobody has viewed."""
-    from gazewalk.models import catalogue
-    from gazewalk.study.drawing import chosen_parameters
-    from gazewalk.study.prediction import predict_scanpaths
+    import numpy as np
 
-    chosen = catalogue.model(model)
+    from gazewalk.study.choosing import Request, for_picture
+    from gazewalk.study.prediction import predict_scanpaths
+    from gazewalk.studyfile.study import load_study
+
+    request = Request(model or (None if posterior else _DEFAULT_MODEL), parameter_values(settings), posterior)
+    chosen, parameters, notes = for_picture(
+        request, load_study(study) if study else None, _levels(where), observers, np.random.default_rng(seed)
+    )
     prediction = predict_scanpaths(
         image,
         seed=seed,
@@ -97,15 +106,16 @@ def predict(
         pixels_per_degree=pixels_per_degree,
         observers=observers,
         fixations=fixations,
-        model=chosen,
-        parameters=chosen_parameters(chosen, parameter_values(settings), posterior),
+        model=None if posterior else chosen,
+        parameters=parameters,
     )
     files, (width, height) = prediction.write(out), prediction.scanpaths.size[0]
     assumed = "" if width_deg or pixels_per_degree else " That size is assumed: give the real one with --width-deg."
-    say(f"Simulated {observers} scanpath(s) with {model} on a picture of {width:.1f}° × {height:.1f}°.{assumed}")
+    say(f"Simulated {observers} scanpath(s) with {chosen.name} on a picture of {width:.1f}° × {height:.1f}°.{assumed}")
     if not chosen.timer:
-        say(f"{model} has no timing, so every fixation has the same duration.")
+        say(f"{chosen.name} has no timing, so every fixation has the same duration.")
     say(f"Wrote {', '.join(map(str, files))}")
+    say_aside(notes)
 
 
 @app.command()
@@ -116,43 +126,44 @@ def draw(
     no_density: Annotated[bool, typer.Option("--no-density", help="Draw the scanpaths alone.")] = False,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Add this model's simulations.")] = None,
     settings: SetValues = None,
-    posterior: PosteriorFile = None,
+    posterior: PosteriorPath = None,
     seed: Seed = 1,
     pdf: Annotated[bool, typer.Option("--pdf", help="Write PDF in place of PNG.")] = False,
     out: Out = Path("pictures"),
 ) -> None:
     """Draw each image's scanpaths and density over the stimulus."""
-    from gazewalk.study.drawing import chosen_parameters, draw_study
+    from gazewalk.study.choosing import Request, for_trials
+    from gazewalk.study.drawing import draw_study
     from gazewalk.studyfile.study import load_study
 
-    if model is None and (settings or posterior):
-        raise InputError("--set and --posterior give a model's parameters. Name the model with --model.")
-    study = load_study(study_file)
-    chosen = None if model is None else study.model(model)
+    study, levels, assigned = load_study(study_file), _levels(where), None
+    if model or settings or posterior:
+        request = Request(model, parameter_values(settings), posterior, density)
+        assigned = for_trials(study, study.data.select(**levels), request)
     with progress_bar() as progress:
         names = draw_study(
             study,
             out,
-            _levels(where),
-            density=density,
+            levels,
+            density=assigned.density if assigned else density,
             show_density=not no_density,
-            model=chosen,
-            parameters=chosen and chosen_parameters(chosen, parameter_values(settings), posterior),
+            assigned=assigned,
             seed=seed,
             kind="pdf" if pdf else "png",
             progress=progress,
         )
     plain = "" if study.stimuli else " To draw over the stimuli, name their folder under [image]."
     say(f"Drew {len(names)} picture(s), starting with {out / names[0]}.{plain}")
+    say_aside(assigned.notes if assigned else ())
 
 
 @app.command()
 def animate(
     study_file: StudyFile,
     where: Where = None,
-    model: ModelName = _DEFAULT_MODEL,
+    model: ModelName = None,
     settings: SetValues = None,
-    posterior: PosteriorFile = None,
+    posterior: PosteriorPath = None,
     density: DensityName = None,
     simulate: Annotated[bool, typer.Option("--simulate", help="Show a simulation that starts like the trial.")] = False,
     seed: Seed = 1,
@@ -164,21 +175,15 @@ def animate(
     """Animate the attention, tagging and target maps through a trial, as a GIF."""
     import numpy as np
 
-    from gazewalk.study.drawing import animate_study_trial, chosen_parameters
+    from gazewalk.study.choosing import Request, for_trials
+    from gazewalk.study.drawing import animate_study_trial
     from gazewalk.studyfile.study import load_study
 
+    request = Request(model or (None if posterior else _DEFAULT_MODEL), parameter_values(settings), posterior, density)
     study = load_study(study_file)
-    matching, chosen = study.data.select(**_levels(where)), study.model(model)
-    path = animate_study_trial(
-        study,
-        out,
-        matching.take(np.array([0])).first(fixations),
-        chosen,
-        chosen_parameters(chosen, parameter_values(settings), posterior),
-        density=density,
-        seed=seed if simulate else None,
-        step=step_ms / 1000,
-        speed=speed,
-    )
+    matching = study.data.select(**_levels(where))
+    assigned = for_trials(study, matching.take(np.array([0])).first(fixations), request)
+    path = animate_study_trial(study, out, assigned, seed=seed if simulate else None, step=step_ms / 1000, speed=speed)
     others = f", the first of {len(matching.trials):,} trials (choose with --where)" if len(matching.trials) > 1 else ""
     say(f"Animated {matching.describe(0)}{others} in {path}")
+    say_aside(assigned.notes)

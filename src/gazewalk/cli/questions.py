@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gazewalk.cli.app import FittedModel, Jobs, Scheduler, SetValues, StudyFile, app, parameter_values
-from gazewalk.cli.console import progress_bar, say, show_table
+from gazewalk.cli.console import progress_bar, say, say_aside, show_table
 
 if TYPE_CHECKING:
     from gazewalk.study.questions import Answer
@@ -17,6 +17,7 @@ RunFolder = Annotated[
 
 
 def _show(answer: "Answer", folder: Path) -> None:
+    say_aside(answer[0].notes)
     show_table(answer[1].drop(columns="meaning", errors="ignore"))
     say(f"The report is {folder / 'report.html'}")
 

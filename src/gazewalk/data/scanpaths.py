@@ -1,8 +1,9 @@
 """Validated scanpaths, and the rules for what is scored."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -210,6 +211,15 @@ class Scanpaths:
                 "at 2 or later, and cannot end before that."
             )
         return replace(self.first(last), first_scored=first)
+
+    def stored(self) -> dict[str, Any]:
+        """The fields, as `from_stored` takes them."""
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        return own | {"uncut": None if self.uncut is None else self.uncut.stored()}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Scanpaths":
+        return replace(cls(**stored), uncut=stored["uncut"] and cls.from_stored(stored["uncut"]))
 
     @cached_property
     def fingerprint(self) -> str:

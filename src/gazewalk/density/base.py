@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -81,6 +82,11 @@ class Densities(ABC):
         """Just these trials' maps, in a form that travels to a worker."""
         return ReadyDensities(self.columns, {key: self._cached(key) for key in self._keys(data)[0]}, self.cells)
 
+    def stored(self, data: Scanpaths) -> dict[str, Any]:
+        """Arrays and plain values from which `storing.restored` makes at least these trials' maps again."""
+        keys, maps = self._keys(data)[0], self.stack(data)[0]
+        return {"kind": "ready", "columns": self.columns, "keys": keys, "maps": maps}
+
     @property
     def bandwidths(self) -> pd.Series | None:
         """Each image's bandwidth in degrees, where the maps are kernel estimates."""
@@ -93,6 +99,10 @@ class ReadyDensities(Densities):
     def __init__(self, columns: Sequence[str], maps: Mapping[Key, Singles], cells: int) -> None:
         super().__init__(columns, cells)
         self._maps = maps
+
+    @classmethod
+    def from_stored(cls, columns: Sequence[str], keys: Sequence[Sequence[str]], maps: Singles) -> Self:
+        return cls(columns, dict(zip(map(tuple, keys), maps, strict=True)), maps.shape[-1])
 
     def _make(self, key: Key) -> Singles:
         if key not in self._maps:

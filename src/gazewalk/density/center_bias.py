@@ -1,23 +1,33 @@
 """Where people look whatever the image."""
 
 from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
 from gazewalk.arrays import Singles
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities, Key
-from gazewalk.density.estimated import estimate_densities
+from gazewalk.density.estimated import EstimatedDensities, estimate_densities
 from gazewalk.errors import InputError
 
 
-class _OfOtherImages(Densities):
+class CenterBias(Densities):
     def __init__(self, estimate: Densities) -> None:
         super().__init__(["image"], estimate.cells)
         self._estimate = estimate
 
     def _make(self, key: Key) -> Singles:
         return self._estimate.map(image="all", subject=key[0])
+
+    def stored(self, data: Scanpaths) -> dict[str, Any]:
+        estimate = self._estimate.stored(data)
+        del estimate["kind"]
+        return {"kind": "center_bias", **estimate}
+
+    @classmethod
+    def from_stored(cls, **estimate: Any) -> Self:
+        return cls(EstimatedDensities.from_stored(**estimate))
 
 
 def center_bias(training: Scanpaths, cells: int) -> Densities:
@@ -33,4 +43,4 @@ def center_bias(training: Scanpaths, cells: int) -> Densities:
         size=np.ones_like(data.size),
         fixations=data.fixations.assign(x=data.column("x") / width, y=data.column("y") / height),
     )
-    return _OfOtherImages(estimate_densities(as_one_image, grid=cells))
+    return CenterBias(estimate_densities(as_one_image, grid=cells))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -171,6 +172,22 @@ class EstimatedDensities(Densities):
         self._ranks = {
             key: [fingerprint(key[0], name) for name in cloud.subjects] for key, cloud in clouds.items() if limits
         }
+
+    def stored(self, data: Scanpaths) -> dict[str, Any]:
+        """The fixated cells, which take far less room than a map for each observer and image."""
+        return {
+            "kind": "estimated",
+            "clouds": [(key, vars(cloud)) for key, cloud in self._clouds.items()],
+            "by": self.columns[1:-1],
+            "bandwidths": list(self._bandwidths.items()),
+            "limits": list(self._limits.items()),
+            "cells": self.cells,
+        }
+
+    @classmethod
+    def from_stored(cls, clouds: Any, by: Sequence[str], bandwidths: Any, limits: Any, cells: int) -> Self:
+        by_key = {tuple(key): Cloud(**cloud) for key, cloud in clouds}
+        return cls(by_key, by, dict(bandwidths), dict(limits), cells)
 
     @property
     def bandwidths(self) -> pd.Series:

@@ -15,7 +15,7 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
 from gazewalk.fitting.blocks import Block, Population, blocks, for_map, for_maximum_likelihood, for_sampling
-from gazewalk.fitting.method import Method
+from gazewalk.fitting.method import METHOD_VERSION, Method
 from gazewalk.fitting.posterior import Posterior
 from gazewalk.inference.diagnostics import Diagnostics
 from gazewalk.inference.laplace import approximated
@@ -24,7 +24,10 @@ from gazewalk.inference.samplers import SAMPLERS
 from gazewalk.inference.target import Sample
 from gazewalk.models.likelihood import Likelihood
 from gazewalk.models.model import Maps, Model, as_densities
+from gazewalk.models.record import ModelRecord
+from gazewalk.output.archive import archived
 
+Outcome = Posterior | Exception
 _OPTIMISED = {"map": for_map, "ml": for_maximum_likelihood}
 
 
@@ -49,8 +52,8 @@ class Fit:
     populations: Mapping[str, Population] | None = None  # by block, in a hierarchical fit
 
     @cached_property
-    def identity(self) -> str:
-        """Names the stored file and seeds the fit, so order, threads and restarts change nothing."""
+    def seed(self) -> str:
+        """From the data, maps and settings, so that order, threads, restarts and a mere upgrade change no draw."""
         maps = self.model.saliency_maps(self.maps).fingerprint(self.data)
         arrays = [self.data.pretrial] if self.model.counts_pretrial else []
         arrays += [array for each in (self.populations or {}).values() for array in each.prior]
@@ -63,12 +66,17 @@ class Fit:
             *arrays,
         )
 
+    @cached_property
+    def identity(self) -> str:
+        """Covers everything that the result depends on, and names the stored file."""
+        return fingerprint(self.seed, self.model.identity, METHOD_VERSION)
+
     def packed(self) -> "Fit":
         """With just what a worker needs."""
         return replace(self, data=replace(self.data, uncut=None), maps=self.maps.restricted_to(self.data))
 
     def _sample(self, name: str, block: Block) -> Sample:
-        rng = generator(self.identity, name)
+        rng = generator(self.seed, name)
         if self.method.gives_draws:
             return SAMPLERS[self.method.sampler](block.target(for_sampling), rng, self.method.max_evaluations)
         if self.method.sampler == "laplace":
@@ -106,10 +114,13 @@ class Fit:
                 "trials": len(self.data.trials),
                 "pooled": bool(self.populations),
                 "identity": self.identity,
+                "method_version": METHOD_VERSION,
+                "definition": ModelRecord.of(self.model).model_dump(mode="json"),
             },
             self.model.learned,
             costly.evaluations,
             sum(sample.log_evidence for sample in samples.values()),
+            archived(self.model.learned_maps.stored(self.data)) if self.model.learned_maps else b"",
         )
 
 

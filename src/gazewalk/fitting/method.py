@@ -7,6 +7,10 @@ from pydantic import Field
 from gazewalk.inference import DEFAULT_BUDGET
 from gazewalk.settings import Settings
 
+# Part of every fit's identity. Raise it with any fix to the kernel, a sampler or pooling that changes results, and
+# stored fits are made again.
+METHOD_VERSION = 1
+
 
 class Method(Settings):
     seed: int = Field(default=1, ge=0, strict=True)

@@ -3,19 +3,23 @@
 import inspect
 import keyword
 import linecache
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from types import FunctionType
+from typing import Any, TypeVar
 
-from gazewalk.data.delimited import read_text
+from gazewalk.arrays import fingerprint
 from gazewalk.errors import InputError, choices
 from gazewalk.models.families import FAMILIES
-from gazewalk.models.mechanisms import Mechanism, Timer
+from gazewalk.models.mechanisms import Mechanism, Timer, mechanism_of
 from gazewalk.models.parameters import Parameter, Prior
+from gazewalk.models.user_files import run_file
 
 Declared = Prior | Parameter | float
+Part = TypeVar("Part", Mechanism, Timer)
+_DECLARED: list[Mechanism | Timer] = []
 
 
 def _parameter(name: str, declared: Declared) -> Parameter:
@@ -27,63 +31,67 @@ def _parameter(name: str, declared: Declared) -> Parameter:
 
 
 def _mechanism(function: Callable[..., Any], arguments: str, parameters: dict[str, Declared]) -> Mechanism:
+    function = getattr(function, "py_func", function)  # it may also be marked with @numba.njit
     if len(inspect.signature(function).parameters) != len(arguments.split(",")):
         raise InputError(f"The mechanism '{function.__name__}' must take the arguments ({arguments}).")
-    source = "".join(linecache.getlines(function.__code__.co_filename)) or function.__code__.co_code.hex()
+    code = function.__code__
+    linecache.checkcache(code.co_filename)
+    source = "".join(linecache.getlines(code.co_filename)) or code.co_code.hex()
+    # Compiled code is kept for each function object, and would still hold the values that its globals had before.
+    fresh = FunctionType(code, function.__globals__, function.__name__, function.__defaults__, function.__closure__)
     return Mechanism(
-        function.__name__, function, {name: _parameter(name, each) for name, each in parameters.items()}, source=source
+        function.__name__, fresh, {name: _parameter(name, each) for name, each in parameters.items()}, source=source
     )
+
+
+def _noted(part: Part) -> Part:
+    _DECLARED.append(part)
+    return part
+
+
+def declared() -> Sequence[Mechanism | Timer]:
+    """Every factor and timer that this program has declared. A stored fit finds its own among them."""
+    return _DECLARED
 
 
 def factor(**parameters: Declared) -> Callable[[Callable[..., Any]], Mechanism]:
     """Declare `function(target, step, p)` a factor on the target map. A prior frees a parameter; a number fixes it."""
-    return lambda function: _mechanism(function, "target, step, p", parameters)
+    return lambda function: _noted(_mechanism(function, "target, step, p", parameters))
 
 
 def timer(family: str = "log-normal", **parameters: Declared) -> Callable[[Callable[..., Any]], Timer]:
     """Declare `function(step, p)` a duration model. It returns (scale, spread), and log T = log scale + spread · z."""
     if family not in FAMILIES:
         raise InputError(f"There is no family '{family}'. {choices(str(family), FAMILIES)}")
-    return lambda function: Timer(_mechanism(function, "step, p", parameters), FAMILIES[family])
+    return lambda function: _noted(Timer(_mechanism(function, "step, p", parameters), FAMILIES[family]))
 
 
-@cache
-def _run(source: str, file: str) -> dict[str, Any]:
-    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    names: dict[str, Any] = {"__name__": "gazewalk_user_file", "__file__": file}
-    try:
-        exec(compile(source, file, "exec"), names)
-    except Exception as error:
-        raise InputError(f"{file} failed when it was run. {type(error).__name__}: {error}") from None
-    return names
+def _declared_in(path: Path) -> dict[str, Mechanism | Timer]:
+    count = len(_DECLARED)
+    names, texts = run_file(path)
+    for part in _DECLARED[count:]:
+        _ = mechanism_of(part).digest  # now, before the files can be edited
+    found = {name: value for name, value in names.items() if isinstance(value, Mechanism | Timer)}
+    for name, part in found.items():
+        mechanism = replace(mechanism_of(part), imported=fingerprint(texts))
+        _ = mechanism.identity
+        found[name] = replace(part, mechanism=mechanism) if isinstance(part, Timer) else mechanism
+    return found
 
 
-@dataclass(frozen=True)
-class _FromFile(Mechanism):
-    """Travels to a worker as its file's text, since the worker has neither the file nor the compiled code."""
+class MechanismFiles:
+    """The Python files that a study names, from its folder. Each is run once, when it is first asked for."""
 
-    file: str = ""
-    variable: str = ""
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._declared_in = folder, cache(_declared_in)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _declared_mechanism, (self.source, self.file, self.variable)
-
-
-def _declared_mechanism(source: str, file: str, variable: str) -> Mechanism:
-    found = _run(source, file)[variable]
-    return _FromFile(**vars(found.mechanism if isinstance(found, Timer) else found), file=file, variable=variable)
-
-
-def load_mechanism(reference: str, folder: Path) -> Any:
-    """The factor or timer that `file.py:name` refers to. This runs the file."""
-    file, _, name = reference.rpartition(":")
-    if not (folder / file).is_file():
-        raise InputError(f"'{reference}' should be an existing file and a name in it, as in \"mine.py:leftward\".")
-    source, path = read_text(folder / file), str(folder / file)
-    declared = {key: value for key, value in _run(source, path).items() if isinstance(value, Mechanism | Timer)}
-    if name not in declared:
-        raise InputError(
-            f"{path} has no '{name}' marked with @gw.factor(...) or @gw.timer(...). {choices(name, declared)}"
-        )
-    found, mechanism = declared[name], _declared_mechanism(source, path, name)
-    return replace(found, mechanism=mechanism) if isinstance(found, Timer) else mechanism
+    def load(self, reference: str) -> Any:
+        """The factor or timer that `file.py:name` refers to."""
+        file, _, name = reference.rpartition(":")
+        if not (path := self._folder / file).is_file():
+            raise InputError(f"'{reference}' should be an existing file and a name in it, as in \"mine.py:leftward\".")
+        if name not in (found := self._declared_in(path)):
+            raise InputError(
+                f"{path} has no '{name}' marked with @gw.factor(...) or @gw.timer(...). {choices(name, found)}"
+            )
+        return found[name]

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from gazewalk.arrays import Floats
+from gazewalk.arrays import Floats, fingerprint
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities, uniform_densities
 from gazewalk.density.center_bias import center_bias
@@ -169,8 +169,8 @@ class Definition:
             raise InputError(f"The model {self.name} has no attention or tagging, so it takes no {option}. Remove it.")
         return replace(self, dynamics=replace(self.dynamics, **{option: value}))
 
-    def settings(self) -> dict[str, object]:
-        """Everything that decides a fit, in a form that JSON holds."""
+    def settings(self) -> dict[str, Any]:
+        """What the user chose, in a form that JSON holds."""
         return {
             "parameters": {
                 name: each.prior.model_dump() if each.prior else [each.default, each.follows]
@@ -181,3 +181,10 @@ class Definition:
             "constants": dict(self.constants),
             "mechanisms": [[mechanism.name, mechanism.source] for mechanism in self.mechanisms],
         }
+
+    @property
+    def identity(self) -> str:
+        """Changes with the settings, and with any code or constant of the mechanisms."""
+        family = self.timer and [self.timer.family.name, self.timer.family.digest]
+        code = [mechanism.identity for mechanism in self.mechanisms]
+        return fingerprint(self.settings(), code, family, self.counts_pretrial)

@@ -22,6 +22,7 @@ def _draw_log_gamma(rng: np.random.Generator, p: Values, count: int) -> Floats:
 
 
 GAMMA = Family(
+    "gamma",
     {"q": Parameter(5, "shape of the Gamma distribution of durations", POSITIVE, prior(3, 3, 0, 15))},
     _log_gamma_density,
     _draw_log_gamma,
@@ -70,8 +71,11 @@ _SKEWED = {
     "t_stray": Parameter(0.05, "share of durations that stray far from the rest", Domain(0, 1), prior(0, 0.1, 0, 1)),
 }
 FAMILIES = {
-    "gamma": GAMMA,
-    "log-normal": Family({}, _log_normal, _draw_normal),
-    "log-logistic": Family({}, _log_logistic, _draw_logistic),
-    "skewed log-t": Family(_SKEWED, _log_skewed_t, _draw_skewed_t),
+    family.name: family
+    for family in (
+        GAMMA,
+        Family("log-normal", {}, _log_normal, _draw_normal),
+        Family("log-logistic", {}, _log_logistic, _draw_logistic),
+        Family("skewed log-t", _SKEWED, _log_skewed_t, _draw_skewed_t),
+    )
 }

@@ -1,14 +1,17 @@
 """Small compiled functions that plug into the kernel: factors on the target map, and timers."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from functools import cache, cached_property
+from typing import Any, SupportsIndex
 
+import cloudpickle
 import numpy as np
 
 from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
+from gazewalk.models.code_digest import bytecode_digest, source_digest
 from gazewalk.models.compiling import compiled_address
 from gazewalk.models.parameters import Parameter, Values
 
@@ -22,18 +25,53 @@ class Mechanism:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     learn: Callable[[Scanpaths, Densities], Floats] | None = None  # from training data to `step.table`
     source: str = ""  # a user's code, which is part of a fit's identity
+    imported: str = ""  # a hash of the text of all the user's files that were run to declare it
+
+    @cached_property
+    def digest(self) -> str:
+        """Of its code and values as they were at its first use, which is also when Numba freezes them."""
+        return source_digest(self.function)
+
+    @cached_property
+    def identity(self) -> list[str]:
+        """Its part in a fit's identity. Unlike `digest`, it errs on the side of changing."""
+        return [self.digest, *([bytecode_digest(self.function), self.imported] if self.source else [])]
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        return bytes(cloudpickle.dumps(({each.name: getattr(self, each.name) for each in fields(self)}, self.digest)))
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A user's mechanism travels with all the code and values that it reaches, since a worker has no files."""
+        return (_unpickled, (type(self), self._pickled)) if self.source else super().__reduce_ex__(protocol)
 
     def address(self, *, is_timer: bool) -> int:
+        if self.source:
+            _ = self.identity
         return compiled_address(self.name, self.function, tuple(self.parameters), is_timer)
+
+
+@cache
+def _unpickled(kind: type[Mechanism], content: bytes) -> Mechanism:
+    """Once in a process, so that a worker compiles a mechanism once."""
+    given, digest = cloudpickle.loads(content)
+    mechanism = kind(**given)
+    vars(mechanism)["digest"] = digest
+    return mechanism
 
 
 @dataclass(frozen=True)
 class Family:
     """The distribution of z in log duration = log scale + spread · z. Values broadcast against z."""
 
+    name: str
     parameters: Mapping[str, Parameter]
     log_density: Callable[[Floats, Values], Floats]
     draw: Callable[[np.random.Generator, Values, int], Floats]
+
+    @cached_property
+    def digest(self) -> str:
+        return source_digest(self.log_density)
 
 
 @dataclass(frozen=True)
@@ -46,6 +84,10 @@ class Timer:
     @property
     def parameters(self) -> dict[str, Parameter]:
         return {**self.mechanism.parameters, **self.family.parameters}
+
+
+def mechanism_of(part: Mechanism | Timer) -> Mechanism:
+    return part.mechanism if isinstance(part, Timer) else part
 
 
 @dataclass(frozen=True)

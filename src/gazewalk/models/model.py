@@ -1,7 +1,8 @@
 """What users do with a model: score, predict and simulate."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol, Self, TypeAlias
+from dataclasses import replace
+from typing import Any, Protocol, Self, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from gazewalk.errors import InputError
 from gazewalk.models import batches, scoring, simulation
 from gazewalk.models.definition import Definition
 from gazewalk.models.parameters import Values, completed, require_known
+from gazewalk.models.record import ModelRecord, require_same_variant
 
 SCORED_DRAWS = 200
 _MOST_MAP_BYTES = 2 << 30
@@ -30,11 +32,24 @@ class Fitted(Protocol):
     def learned(self) -> Mapping[str, Floats]: ...
 
     @property
+    def learned_maps(self) -> Densities | None: ...
+
+    @property
     def fixed(self) -> Mapping[str, float]: ...
+
+    @property
+    def record(self) -> ModelRecord: ...
+
+    @property
+    def model(self) -> "Model": ...
 
 
 Maps = Densities | Mapping[Any, ArrayLike]
 Parameters: TypeAlias = Mapping[str, ArrayLike] | pd.DataFrame | Fitted | None
+
+
+def is_fitted(parameters: object) -> TypeGuard[Fitted]:
+    return hasattr(parameters, "learned") and not isinstance(parameters, pd.DataFrame | pd.Series)
 
 
 def as_densities(maps: Maps) -> Densities:
@@ -45,7 +60,7 @@ class Model(Definition):
     """A scanpath model. Baselines and SceneWalk alike are one of these.
 
     `maps` are densities, or a dict from image to array. `parameters` are values by name, with defaults for the
-    rest, or a posterior. `jobs` is the number of threads, and defaults to all cores.
+    rest, or a posterior of this variant. `jobs` is the number of threads, and defaults to all cores.
     """
 
     def score(
@@ -121,16 +136,21 @@ class Model(Definition):
             raise InputError("Each parameter takes one value, or as many as the others.")
         return completed(self.parameters, checked)
 
+    def as_fitted(self, posterior: Fitted) -> Self:
+        """With what the fit learnt from its training data. A posterior of another variant is refused."""
+        require_same_variant(posterior.record, self)
+        return replace(self, learned_maps=posterior.learned_maps or self.learned_maps).with_learned(posterior.learned)
+
     def resolved(self, data: Scanpaths, maps: Maps, parameters: Parameters) -> tuple[Self, Densities, Values]:
         """The model prepared, the maps as densities, and every parameter's values, from what a user may pass."""
         if not len(data):
             raise InputError("There are no trials.")
         model, maps = self, as_densities(maps)
         given: Any = {} if parameters is None else parameters
-        if hasattr(given, "learned"):
+        if is_fitted(given):
             # What is free here but was held fixed in the fit, as shared parameters are, takes the fit's value.
             held = {name: value for name, value in given.fixed.items() if name in self.priors}
-            model, given = self.with_learned(given.learned), given.draws.assign(**held)
+            model, given = self.as_fitted(given), given.draws.assign(**held)
         return model.completed_on(data, maps), maps, self.values(given)
 
     def _maps(self, data: Scanpaths, maps: Densities, values: Values, layers: int, jobs: int | None) -> Singles:

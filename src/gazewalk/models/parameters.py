@@ -87,7 +87,7 @@ NON_NEGATIVE = Domain(0, 1e100)
 class Parameter:
     """Free when it has a prior. Otherwise it is `default`, times the value of `follows` if that is set."""
 
-    default: float
+    default: float | int  # a stored fit gives back the very number, since its text is part of a fit's seed
     meaning: str = ""
     domain: Domain = Domain()
     prior: Prior | None = None

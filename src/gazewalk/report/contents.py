@@ -1,6 +1,6 @@
 """Which sections a study's report has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from gazewalk.data.scanpaths import Scanpaths
@@ -13,36 +13,49 @@ from gazewalk.report import (
     parameters,
     population,
     predictive,
+    recovery,
     search,
     statistics,
     summary,
 )
 from gazewalk.report.items import Section
+from gazewalk.report.page import render
 from gazewalk.runs.results import Results
-from gazewalk.studyfile.study import Study
+from gazewalk.runs.simulations import sources
+from gazewalk.runs.spectra import Spectra
+from gazewalk.studyfile.base import BaseStudy
 
 
 def descriptive_sections(
-    study: Study, sources: Mapping[str, Scanpaths], unconverged: Sequence[str] = ()
+    study: BaseStudy, scanpaths: Mapping[str, Scanpaths], spectra: Spectra, unconverged: Sequence[str] = ()
 ) -> list[Section]:
     """The statistics that the study file asks for, with any simulations drawn over the data."""
-    described = [replace(section, unconverged=unconverged) for section in statistics.sections(study, sources)]
-    return [*described, *search.sections(study, sources, unconverged)]
+    described = [replace(section, unconverged=unconverged) for section in statistics.sections(study, scanpaths)]
+    return [*described, *search.sections(study, spectra, unconverged)]
 
 
-def study_sections(results: Results) -> list[Section]:
+def sections(results: Results) -> list[Section]:
+    opening = [summary.section(results), recovery.section(results)]
+    if results.command == "recover":
+        return [*opening, parameters.convergence_section(results)]
+    study, unconverged = results.study, results.unconverged_names
     # A later model's simulation replaces an earlier one's, so the pictures show the last.
     simulated = {density: {f"simulated by {model}": paths} for (model, density), paths in results.simulations.items()}
     return [
-        summary.section(results),
-        data.section(results.study, simulated, results.unconverged_names),
+        *opening,
+        data.section(study, simulated, unconverged),
         parameters.section(results),
         parameters.convergence_section(results),
         comparison.section(results),
         predictive.section(results),
-        *descriptive_sections(results.study, results.sources(), results.unconverged_names),
+        *descriptive_sections(study, sources(study, results.simulations), results.spectra, unconverged),
         population.section(results),
-        effects.section(results.separate or results),
-        coupling.section(results.study, results.jobs),
+        effects.section(results),
+        coupling.section(results),
         methods.section(results),
     ]
+
+
+def files(results: Results, chosen: Callable[[Results], list[Section]] = sections) -> dict[str, bytes]:
+    """The page with its figures, tables and movies, by their paths in the results folder."""
+    return render(f"gazewalk: {results.title}", chosen(results)) | statistics.movies(results.study)

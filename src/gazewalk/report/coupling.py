@@ -6,15 +6,12 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gazewalk.analysis.coupling import CENTERED, CONSTANT, saliency_and_duration
-from gazewalk.fitting.method import Method
-from gazewalk.models import catalogue
+from gazewalk.analysis.coupling import saliency_and_duration
 from gazewalk.plots.estimates import plot_intervals
 from gazewalk.plots.style import panels
 from gazewalk.report.items import Item, Picture, Section, Text
-from gazewalk.runs.cases import cases_of
-from gazewalk.runs.execution import fit_cases
-from gazewalk.studyfile.study import Study
+from gazewalk.runs.labels import unconverged_in
+from gazewalk.runs.results import Results
 
 _TITLE = "Does saliency lengthen fixations?"
 _AXES = {"coupling": "coupling (below 0: longer on salient places)", "gain": "held-out gain from it (bit a fixation)"}
@@ -30,21 +27,10 @@ def _draw(answers: pd.DataFrame) -> Figure:
     return figure
 
 
-def section(study: Study, jobs: int | None) -> Section:
-    """Its fits are of timers alone, which take a moment each and are not stored."""
-    if not any(model.timer for model in study.models.values()):
+def section(results: Results) -> Section:
+    if (parameters := results.tables.get("timer_parameters")) is None:
         return Section(_TITLE, [])
-    timed = study.data.per_trial(study.data.duration_scored)
-    timers = {name: catalogue.model("density").variant(name, timing=name) for name in (CONSTANT, CENTERED)}
-    cases = [
-        case
-        for case in cases_of(study, timers, Method(seed=study.settings.fit.seed))
-        if timed[case.training_trials].any()
-    ]
-    if not cases:
-        return Section(_TITLE, [])
-    results = fit_cases(study, cases, jobs=jobs)
-    answers = saliency_and_duration(results.parameters, results.scores)
+    answers = saliency_and_duration(parameters, results.tables["timer_scores"])
     items: list[Item] = [
         Text(
             "The paper's t_beta cannot answer this, because its priors force it "
@@ -69,7 +55,7 @@ def section(study: Study, jobs: int | None) -> Section:
             partial(_draw, answers),
         ),
     ]
-    return Section(_TITLE, items, [*results.unconverged_names, *map(str, results.failures)])
+    return Section(_TITLE, items, [*map(str, unconverged_in(parameters)), *results.tables["timer_failures"]["fit"]])
 
 
 def _percent(coupling: float) -> str:

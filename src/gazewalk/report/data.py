@@ -9,19 +9,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gazewalk.analysis.overview import by_observer, dropped_by_observer, look_alikes, tally
-from gazewalk.data.pictures import as_seen, open_picture
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.settings import RawSettings
 from gazewalk.plots.scanpaths import plot_image_area, plot_scanpath
 from gazewalk.plots.style import OBSERVED, PALETTE, panels, shared_legend
 from gazewalk.report.items import Item, Picture, Section, Table, Text
-from gazewalk.studyfile.study import Study
+from gazewalk.studyfile.base import BaseStudy
 
-_EXAMPLES = 6
 _MOST_DOTS = 2000
 
 
-def description(study: Study) -> str:
+def description(study: BaseStudy) -> str:
     data, table = study.data, study.settings.data
     counts = data.trials.nunique()
     sizes = np.unique(data.size, axis=0)
@@ -53,17 +51,10 @@ def _plot_everyone(ax: Axes, data: Scanpaths, image: str) -> None:
 
 
 def examples(
-    study: Study, density: str | None, simulated: Mapping[str, Scanpaths] | None = None, *, everyone: bool = False
+    study: BaseStudy, density: str | None, simulated: Mapping[str, Scanpaths] | None = None, *, everyone: bool = False
 ) -> Picture:
-    """A few trials on their own maps, each on another image and by another observer where there are enough.
-
-    `everyone` adds all observers' fixations on those images.
-    """
-    images = list(study.data.groups(["image"]).values())
-    picked = np.linspace(0, len(images), min(_EXAMPLES, len(images)), endpoint=False).astype(int)
-    shown = study.data.take(
-        np.array([images[k][order * len(images[k]) // _EXAMPLES] for order, k in enumerate(picked)])
-    )
+    """A few trials on their own maps. `everyone` adds all observers' fixations on those images."""
+    shown = study.examples
     maps = None if density is None else study.densities(density).stack(shown)
     paths = [
         data.table.merge(shown.trials).assign(source=name)
@@ -77,12 +68,8 @@ def examples(
         )
         for trial, ax in enumerate(axes):
             labels = shown.trials.iloc[[trial]]
-            file = study.stimuli.find(labels["image"].iloc[0]) if study.stimuli else None
-            picture = as_seen(open_picture(file)) if file else None
-            if picture:
-                picture.thumbnail((600, 600))
             own_map = None if maps is None else maps[0][maps[1][trial]]
-            plot_image_area(ax, shown.size[trial], own_map, np.asarray(picture) if picture else None)
+            plot_image_area(ax, shown.size[trial], own_map, study.thumbnail(labels["image"].iloc[0]))
             if everyone:
                 _plot_everyone(ax, study.data, labels["image"].iloc[0])
             for colour, (source, rows) in zip(PALETTE, table.merge(labels).groupby("source", sort=False), strict=False):
@@ -98,7 +85,7 @@ def examples(
     return Picture(f"scanpaths_{density}", caption, table, draw)
 
 
-def section(study: Study, simulated: Mapping[str, Mapping[str, Scanpaths]], unconverged: Sequence[str]) -> Section:
+def section(study: BaseStudy, simulated: Mapping[str, Mapping[str, Scanpaths]], unconverged: Sequence[str]) -> Section:
     """`simulated` has, for each density, the scanpaths to draw beside the observed ones."""
     data, table = study.data, partial(Table, rests_on_fits=False)
     items: list[Item] = [

@@ -7,6 +7,7 @@ import pandas as pd
 from gazewalk.analysis.effects import parameter_effects
 from gazewalk.plots.estimates import contrasts_figure
 from gazewalk.report.items import Item, Picture, Section, Table, Text
+from gazewalk.runs.labels import unconverged_in
 from gazewalk.runs.results import Results
 from gazewalk.studyfile import design
 
@@ -28,9 +29,14 @@ _SHOWN = [
 ]
 
 
+def _estimates(results: Results) -> pd.DataFrame:
+    """Pooled estimates borrow from each other, so tests take the separate ones."""
+    return results.tables.get("separate_parameters", results.parameters)
+
+
 def effects_table(results: Results) -> pd.DataFrame:
     study = results.study
-    estimates = design.with_group_columns(study, results.parameters)
+    estimates = design.with_group_columns(study, _estimates(results))
     parts = [
         parameter_effects(rows, design.factors(study), design.covariates(study)).assign(
             model=model, density=density, converged=rows["converged"].all()
@@ -43,7 +49,7 @@ def effects_table(results: Results) -> pd.DataFrame:
 
 def section(results: Results) -> Section:
     study = results.study
-    if all(case.is_shared for case in results.fitted):
+    if all(name.is_shared for name in results.posteriors):
         return Section(_TITLE, [])
     if not design.factors(study) and not design.covariates(study):
         return Section(
@@ -95,4 +101,4 @@ def section(results: Results) -> Section:
     items.append(
         Table("effects", "Every test. The CSV adds the Box–Cox power and shift.", effects, _SHOWN, folded=True)
     )
-    return Section(_TITLE, items, results.unconverged_names)
+    return Section(_TITLE, items, list(map(str, unconverged_in(_estimates(results)))))

@@ -13,8 +13,8 @@ from gazewalk.models.model import SCORED_DRAWS, Model
 from gazewalk.report.items import Section, Table, Text
 from gazewalk.runs.results import Results
 from gazewalk.studyfile import design
+from gazewalk.studyfile.base import BaseStudy
 from gazewalk.studyfile.densities import DensitySettings
-from gazewalk.studyfile.study import Study
 
 _POINT_ESTIMATES = {
     "laplace": "a normal approximation at the mode of the posterior",
@@ -29,7 +29,7 @@ def _model(model: Model) -> str:
     return f"{model.name} ({'; '.join(filter(None, [model.source or model.summary, ', '.join(choices)]))})"
 
 
-def _density(study: Study, name: str, settings: DensitySettings) -> str:
+def _density(study: BaseStudy, name: str, settings: DensitySettings) -> str:
     by = f" for each level of {' and '.join(settings.by)}" if settings.by else ""
     bandwidths = study.densities(name).bandwidths
     if bandwidths is None:
@@ -49,7 +49,7 @@ def _density(study: Study, name: str, settings: DensitySettings) -> str:
     )
 
 
-def _split(study: Study) -> str:
+def _split(study: BaseStudy) -> str:
     fit = study.settings.fit
     unit = (
         "trials within each observer" + (" and condition" if study.conditions else "")
@@ -67,7 +67,7 @@ def _split(study: Study) -> str:
 
 
 def _fitting(results: Results) -> str:
-    study, count = results.study, len(results.fitted)
+    study, count = results.study, len(results.posteriors)
     where = f"separately for each {' and '.join(study.by)}" if study.by else "for all observers together"
     if study.settings.fit.sampler in _POINT_ESTIMATES:
         return f"Parameters were estimated {where} by {_POINT_ESTIMATES[study.settings.fit.sampler]}."
@@ -105,12 +105,12 @@ def _paragraph(results: Results) -> str:
         )
     if study.settings.data.raw is not None:
         sentences.insert(1, "Fixations were detected in raw gaze by the velocity threshold of Engbert & Kliegl 2003.")
-    if results.fitted:
+    if results.posteriors:
         sentences.append(_fitting(results))
-    for case in {case.model.name: case for case in results.fitted if case.is_shared}.values():
+    for model, fit_name in {name.labels["model"]: name for name in results.posteriors if name.is_shared}.items():
         sentences.append(
-            f"In {case.model.name}, {', '.join(case.reported)} were first fitted to "
-            f"{len(case.trials)} training trials of all observers "
+            f"In {model}, {', '.join(study.models[model].free_and_shared)} were first fitted to "
+            f"{results.posteriors[fit_name].settings['trials']} training trials of all observers "
             "together, and then held at their posterior mode. Their intervals are from a normal approximation."
         )
     if results.population is not None:
@@ -127,7 +127,7 @@ def _paragraph(results: Results) -> str:
             "uniform map or, for durations, over an exponential distribution with the mean of the fit's training data. "
             f"Mixed models (Bates et al. 2015) were fitted with mixedlm {version('mixedlm')}."
         )
-    if results.fitted and "subject" in study.by and design.factors(study):
+    if results.posteriors and "subject" in study.by and design.factors(study):
         sentences.append(
             "Effects of conditions on parameters were tested on each fit's "
             "posterior mean after a power transform (Box & Cox 1964), "

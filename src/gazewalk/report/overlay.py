@@ -16,8 +16,8 @@ from gazewalk.errors import InputError
 from gazewalk.plots.statistics import plot_means, plot_statistic
 from gazewalk.plots.style import OBSERVED, PALETTE, colours, panels, shared_legend
 from gazewalk.report.items import Item, Picture, Table, Text
+from gazewalk.studyfile.base import BaseStudy
 from gazewalk.studyfile.statistics_settings import StatisticsSettings
-from gazewalk.studyfile.study import Study
 
 Statistic = Callable[..., pd.DataFrame]  # takes scanpaths and `by`
 MOST_GROUPS = len(PALETTE)
@@ -36,7 +36,7 @@ def title(*parts: str, width: int = 36) -> str:
 
 @dataclass(frozen=True)
 class Overlay:
-    study: Study
+    study: BaseStudy
     sources: Mapping[str, Scanpaths]
     by: Sequence[str]
     hidden: Sequence[str] = ()  # sources that keep their colour, but are not shown

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -10,34 +11,40 @@ from matplotlib.figure import Figure
 from gazewalk.analysis.parameters import marginal_densities, mean_estimates
 from gazewalk.fitting.posterior import densest_half
 from gazewalk.inference.diagnostics import LEAST_ESS, MOST_PARETO_K, MOST_R_HAT
+from gazewalk.models.parameters import Prior
 from gazewalk.plots.parameters import plot_diagnostic, plot_marginals
 from gazewalk.plots.style import panels, shared_legend
 from gazewalk.report.items import Item, Picture, Section, Table, Text
-from gazewalk.runs.cases import Case
+from gazewalk.runs.labels import FitName, label_columns
 from gazewalk.runs.results import Results
 
 _CONDITIONS_A_FIGURE, _MOST_CONDITIONS = 4, 24
 
 
-def _curves(results: Results, cases: Sequence[Case]) -> pd.DataFrame:
+def _reported_priors(results: Results, fit: FitName) -> dict[str, Prior]:
+    """A model's shared parameters belong to the fit to everyone, and the rest to each group's."""
+    model = results.study.models[fit.labels["model"]]
+    return {name: prior for name, prior in model.priors.items() if (name in model.shared) == fit.is_shared}
+
+
+def _curves(results: Results, names: Sequence[FitName]) -> pd.DataFrame:
     """Each fit's density of each parameter, with the 50% interval of its condition's draws together."""
-    labels = pd.DataFrame([case.labels for case in cases])
+    labels = pd.DataFrame([fit.labels for fit in names])
     conditions = results.study.conditions
     condition = labels[conditions].agg(", ".join, axis="columns") if conditions else pd.Series("", labels.index)
-    fits = labels.assign(fit=labels.index + 1, converged=[results.posteriors[case].converged for case in cases])
+    fits = labels.assign(fit=labels.index + 1, converged=[results.posteriors[fit].converged for fit in names])
     fits[" condition"] = condition if condition.nunique() <= _MOST_CONDITIONS else ""
     parts = []
-    for name in cases[0].reported:
-        prior = cases[0].model.priors[name]
-        draws = np.array([results.posteriors[case].chains[name].ravel() for case in cases])
+    for name, prior in _reported_priors(results, names[0]).items():
+        draws = np.array([results.posteriors[fit].chains[name].ravel() for fit in names])
         grid, densities = marginal_densities(list(draws), prior)
         halves = {level: densest_half(draws[members]) for level, members in fits.groupby(" condition").indices.items()}
         part = fits.assign(parameter=name)
         part[["low_50", "high_50"]] = [halves[level] for level in fits[" condition"]]
         values = {
-            "value": np.tile(grid, len(cases)),
+            "value": np.tile(grid, len(names)),
             "posterior": densities.ravel(),
-            "prior": np.tile(np.exp(prior.log_density(grid)), len(cases)),
+            "prior": np.tile(np.exp(prior.log_density(grid)), len(names)),
         }
         parts.append(part.loc[part.index.repeat(len(grid))].assign(**values))
     return pd.concat(parts, ignore_index=True).round(dict.fromkeys(["posterior", "prior", "low_50", "high_50"], 6))
@@ -61,8 +68,8 @@ def _draw_marginals(curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def _marginal_pictures(results: Results, model: str, density: str, cases: Sequence[Case]) -> Iterator[Picture]:
-    curves = _curves(results, cases)
+def _marginal_pictures(results: Results, model: str, density: str, names: Sequence[FitName]) -> Iterator[Picture]:
+    curves = _curves(results, names)
     conditions = curves[" condition"].unique()
     pages = np.array_split(conditions, -(-len(conditions) // _CONDITIONS_A_FIGURE))
     for number, page in enumerate(pages, 1):
@@ -79,14 +86,17 @@ def _marginal_pictures(results: Results, model: str, density: str, cases: Sequen
 
 
 def section(results: Results) -> Section:
-    if not results.fitted:
+    if not results.posteriors:
         return Section("Parameters", [])
     estimates = mean_estimates(results.parameters, results.study.conditions)
     items: list[Item] = []
     if results.study.settings.fit.gives_draws:
-        for (model, density), cases in results.configurations(results.fitted).items():
+        for (model, density), group in groupby(
+            results.posteriors, lambda name: (name.labels["model"], name.labels["density"])
+        ):
+            names = list(group)
             for shared, title in (False, model), (True, f"the shared parameters of {model}"):
-                if some := [case for case in cases if case.is_shared == shared]:
+                if some := [name for name in names if name.is_shared == shared]:
                     items += _marginal_pictures(results, title, density, some)
     caption = (
         "The mean of the fits' estimates, and their SD from fit to fit. A "
@@ -109,7 +119,7 @@ def convergence_section(results: Results) -> Section:
     items: list[Item] = []
     if results.failures:
         failures = pd.DataFrame(
-            [case.labels | {"error": error, "converged": False} for case, error in results.failures.items()]
+            [fit.labels | {"error": error, "converged": False} for fit, error in results.failures.items()]
         )
         items.append(
             Table(
@@ -118,29 +128,29 @@ def convergence_section(results: Results) -> Section:
                 failures,
             )
         )
-    if not results.fitted:
+    if not results.posteriors:
         return Section("Convergence", items)
     if not results.study.settings.fit.gives_draws:
         items.append(Text("These estimates are for a quick look. They were not sampled, so they have no diagnostics."))
         return Section("Convergence", items)
     parameters = results.parameters[
-        [*results.cases[0].labels, "parameter", "r_hat", "ess", "pareto_k", "converged"]
+        [*label_columns(results.parameters), "parameter", "r_hat", "ess", "pareto_k", "converged"]
     ].dropna(subset="r_hat")
     rows = []
-    for case in results.fitted:
-        posterior = results.posteriors[case]
+    for fit in results.posteriors:
+        posterior = results.posteriors[fit]
         checks = posterior.diagnostics
         worst = {"r_hat": checks["r_hat"].max(), "ess": checks["ess"].min(), "pareto_k": checks["pareto_k"].max()}
         effort = {"sampler": " and ".join(checks["sampler"].unique()), "evaluations": posterior.evaluations}
-        rows.append(case.labels | worst | effort | {"converged": posterior.converged})
+        rows.append(fit.labels | worst | effort | {"converged": posterior.converged})
     text = (
         f"A fit has converged when every parameter has R-hat ≤ {MOST_R_HAT} and "
         f"an effective sample size of at least {LEAST_ESS} "
         "in the bulk and the tails. Weighted draws must also reach that size by "
         f"their weights, with Pareto k below {MOST_PARETO_K}. "
-        f"{len(results.fitted) - len(results.unconverged)} of {len(results.fitted)} fits have."
+        f"{len(results.posteriors) - len(results.unconverged)} of {len(results.posteriors)} fits have."
     )
-    if any(case.is_shared for case in results.fitted):
+    if any(fit.is_shared for fit in results.posteriors):
         text += " A fit of shared parameters is a normal approximation, and has converged when it reaches the mode."
     caption = "R-hat, which is 1 when chains agree, and the number of independent draws that each posterior is worth."
     items += [

@@ -9,6 +9,7 @@ from gazewalk.plots.estimates import contrasts_figure
 from gazewalk.plots.parameters import plot_shrinkage
 from gazewalk.plots.style import panel_for_each
 from gazewalk.report.items import Item, Picture, Section, Table, Text
+from gazewalk.runs.labels import label_columns
 from gazewalk.runs.results import Results
 
 _TITLE = "The population"
@@ -23,9 +24,9 @@ def _as_intervals(contrasts: pd.DataFrame) -> pd.DataFrame:
 
 
 def section(results: Results) -> Section:
-    if results.population is None or results.separate is None:
+    if results.population is None:
         return Section(_TITLE, [])
-    population, keys = results.population, [*results.cases[0].labels, "parameter"]
+    population, keys = results.population, [*label_columns(results.parameters), "parameter"]
     items: list[Item] = [
         Text(
             "Each parameter has a population mean, effects of the conditions, and "
@@ -40,7 +41,7 @@ def section(results: Results) -> Section:
             f"at most {MOST_FAILING_UNITS:.0%} of the fits."
         )
     ]
-    separate = results.separate.parameters[[*keys, "mean"]].rename(columns={"mean": "separate"})
+    separate = results.tables["separate_parameters"][[*keys, "mean"]].rename(columns={"mean": "separate"})
     fits = separate.merge(results.parameters[[*keys, "mean", "converged"]].rename(columns={"mean": "pooled"}))
     for model, own in population.groupby("model", sort=False):
         if len(contrasts := own[own["kind"] == "contrast"]):

@@ -16,6 +16,7 @@ from gazewalk.plots.predictive import plot_curves, plot_group_means
 from gazewalk.plots.statistics import Palette
 from gazewalk.plots.style import OBSERVED, UNITS, colours, panels, shared_legend
 from gazewalk.report.items import Item, Picture, Section, Text
+from gazewalk.runs import simulations
 from gazewalk.runs.results import Results
 from gazewalk.studyfile.design import factors
 
@@ -49,9 +50,10 @@ def section(results: Results) -> Section:
     study = results.study
     if not results.simulations or not study.data.duration_scored.any():
         return Section(_TITLE, [])
-    palette = colours(results.sources())
+    sources_of = partial(simulations.sources, study, results.simulations)
+    palette = colours(sources_of())
     # A model without a timer copies the observed durations, so it has nothing to show there.
-    sources = {"amplitude": results.sources(), "duration": results.sources(lambda model: model.timer is not None)}
+    sources = {"amplitude": sources_of(), "duration": sources_of(lambda model: model.timer is not None)}
     sources = {measure: each for measure, each in sources.items() if len(each) > 1}
 
     def picture(
@@ -100,7 +102,7 @@ def section(results: Results) -> Section:
         items.append(picture("turning_angles", caption, turns, _turning))
     if wanted := factors(study):
         rng, samples = generator("bootstrap", study.settings.fit.seed), study.settings.analysis.bootstrap
-        fitted = {OBSERVED, *results.sources(lambda model: bool(model.priors))}
+        fitted = {OBSERVED, *sources_of(lambda model: bool(model.priors))}
         try:
             effects = {
                 measure: predictive.condition_effects(

@@ -11,14 +11,17 @@ from gazewalk.report.items import Item, Picture, Section, Table, Text
 from gazewalk.runs.results import Results
 
 
-def recovered(results: Results, truth: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each fit's parameters beside their `truth`, and the summary by parameter."""
+def recovered(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each fit's parameters beside their true values, and the summary by parameter."""
+    truth = results.tables["truth"]
     fits = results.parameters.merge(truth)
-    return fits, recovery(fits, results.study.model(truth["model"].iloc[0]).priors)
+    return fits, recovery(fits, results.study.models[truth["model"].iloc[0]].priors)
 
 
-def section(results: Results, truth: pd.DataFrame) -> Section:
-    fits, summary = recovered(results, truth)
+def section(results: Results) -> Section:
+    if "truth" not in results.tables:
+        return Section("Recovery", [])
+    fits, summary = recovered(results)
     if fits.empty:
         return Section("Recovery", [])
     weak = ", ".join(summary.loc[~summary["identified"], "parameter"])

@@ -1,17 +1,14 @@
 """The sections on search."""
 
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gazewalk.analysis.patches import patch_spectra, pooled_spectrum, radial_spectra
+from gazewalk.analysis.patches import pooled_spectrum, radial_spectra
 from gazewalk.analysis.search import performance_by_difficulty, search_performance
-from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.errors import InputError, listing
 from gazewalk.plots.search import (
     MEASURES,
@@ -22,17 +19,13 @@ from gazewalk.plots.search import (
 )
 from gazewalk.plots.style import colours, panels, shared_legend
 from gazewalk.report.items import Item, Picture, Section, Table, Text
+from gazewalk.runs.spectra import Spectra
+from gazewalk.studyfile.base import BaseStudy
 from gazewalk.studyfile.search_settings import SearchSettings
-from gazewalk.studyfile.study import Study
 
 _MOST_TARGETS = 24  # each has a panel
 _NO_TARGET, _ALL_TARGETS = "(none)", "(all)"
 _INTERVALS = "Lines are 95% intervals that allow for trials sharing observers and images."
-
-
-def check(study: Study) -> None:
-    """Raise now for whatever would stop these sections after the fits."""
-    sections(study, {"observed": study.data})
 
 
 def _measure_panels(
@@ -50,7 +43,7 @@ def _named(table: pd.DataFrame, target: str) -> pd.DataFrame:
     return table.replace({target: {"": _NO_TARGET}})
 
 
-def _performance(study: Study, search: SearchSettings) -> list[Item]:
+def _performance(study: BaseStudy, search: SearchSettings) -> list[Item]:
     data, target = study.data, search.target
     columns = search.model_dump(include={"present", "response", "time"})
     columns["time_unit"] = search.time_unit or study.settings.data.duration_unit
@@ -106,12 +99,6 @@ def _performance(study: Study, search: SearchSettings) -> list[Item]:
     return items
 
 
-def _stimulus_folder(study: Study) -> Path:
-    if study.stimuli is None:
-        raise InputError("Patch spectra need the pictures. Name their folder under [image].")
-    return study.stimuli.folder
-
-
 def _spectrum_panels(table: pd.DataFrame, target: str, value: str) -> Figure:
     groups = table.groupby(target, sort=False)
     figure, axes = panels(len(groups), size=(3.3, 2.8))
@@ -132,15 +119,9 @@ def _radial_panels(table: pd.DataFrame, target: str) -> Figure:
     return figure
 
 
-def _spectra(study: Study, search: SearchSettings, sources: Mapping[str, Scanpaths]) -> list[Item]:
-    assert search.gamma
-    target, folder = search.target, _stimulus_folder(study)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        spectra = {
-            source: _named(patch_spectra(data, folder, [target], gamma=search.gamma, size=search.patch_px), target)
-            for source, data in sources.items()
-        }
+def _spectra(search: SearchSettings, found: Spectra) -> list[Item]:
+    target = search.target
+    spectra = {source: _named(table, target) for source, table in found.tables.items()}
     observed = next(iter(spectra.values()))
     rings = pd.concat([radial_spectra(each).assign(source=name) for name, each in spectra.items()], ignore_index=True)
     captions = {
@@ -157,7 +138,7 @@ def _spectra(study: Study, search: SearchSettings, sources: Mapping[str, Scanpat
             [pooled_spectrum(observed).assign(**{target: _ALL_TARGETS}), observed], ignore_index=True
         )
     shown = {"fixated": ["fixated", "control", "variability"], "ratio": ["ratio"], "relative": ["relative"]}
-    items: list[Item] = [Text(text, warning=True) for text in dict.fromkeys(str(each.message) for each in caught)]
+    items: list[Item] = [Text(text, warning=True) for text in found.warnings]
     for value, caption in captions.items():
         table = tables[value][[target, "fx", "fy", *shown[value], "patches"]]
         items.append(Picture(f"patch_spectra_{value}", caption, table, partial(_spectrum_panels, table, target, value)))
@@ -165,10 +146,10 @@ def _spectra(study: Study, search: SearchSettings, sources: Mapping[str, Scanpat
     return [*items, Picture("patch_spectra_radial", caption, rings, partial(_radial_panels, rings, target))]
 
 
-def sections(study: Study, sources: Mapping[str, Scanpaths], unconverged: Sequence[str] = ()) -> list[Section]:
-    """`sources` has the observed scanpaths first, and then any simulated ones. Models give no responses."""
+def check(study: BaseStudy) -> None:
+    """Raise now for whatever in the table would stop these sections after the fits."""
     if (search := study.settings.search) is None:
-        return []
+        return
     with study.located("search"):
         if search.target not in study.data.trials:
             study.data.require_columns([search.target], "target")
@@ -177,9 +158,15 @@ def sections(study: Study, sources: Mapping[str, Scanpaths], unconverged: Sequen
                 f"target names '{search.target}', which has {count} levels, and the figures have room for "
                 f"{_MOST_TARGETS}. Name a column of kinds of target."
             )
-        return [
-            Section("Search performance", _performance(study, search) if search.performance else []),
-            Section(
-                "Spectra of fixated patches", _spectra(study, search, sources) if search.spectra else [], unconverged
-            ),
-        ]
+        if search.performance:
+            _performance(study, search)
+
+
+def sections(study: BaseStudy, spectra: Spectra, unconverged: Sequence[str] = ()) -> list[Section]:
+    """Models give no responses, so only the spectra show simulations."""
+    if (search := study.settings.search) is None:
+        return []
+    return [
+        Section("Search performance", _performance(study, search) if search.performance else []),
+        Section("Spectra of fixated patches", _spectra(search, spectra) if search.spectra else [], unconverged),
+    ]

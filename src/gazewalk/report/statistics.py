@@ -11,8 +11,8 @@ from gazewalk.plots.style import OBSERVED
 from gazewalk.report import central_bias, clustering, saccades, start_position
 from gazewalk.report.items import Section, Text
 from gazewalk.report.overlay import Overlay
+from gazewalk.studyfile.base import BaseStudy
 from gazewalk.studyfile.statistics_settings import Topic
-from gazewalk.studyfile.study import Study
 
 _SECTIONS = {
     "saccades": ("Saccades", saccades.items),
@@ -23,17 +23,17 @@ _SECTIONS = {
 _OVER_TIME = {"start_position", "central_bias"}
 
 
-def _topics(study: Study) -> list[Topic]:
+def _topics(study: BaseStudy) -> list[Topic]:
     asked = "statistics" in study.settings.model_fields_set
     return list(dict.fromkeys(study.settings.statistics.show)) if asked else []
 
 
-def _by(study: Study) -> list[str]:
+def _by(study: BaseStudy) -> list[str]:
     by = study.settings.statistics.by
     return column_names([name for name in study.conditions if name not in ("image", "trial")] if by is None else by)
 
 
-def check(study: Study) -> None:
+def check(study: BaseStudy) -> None:
     """Raise now for whatever would stop these sections after the fits."""
     settings, topics = study.settings.statistics, set(_topics(study))
     if not topics:
@@ -51,7 +51,7 @@ def check(study: Study) -> None:
         study.densities(settings.density)
 
 
-def sections(study: Study, sources: Mapping[str, Scanpaths]) -> list[Section]:
+def sections(study: BaseStudy, sources: Mapping[str, Scanpaths]) -> list[Section]:
     """`sources` has the observed scanpaths first, and then any simulated ones."""
     if not (topics := _topics(study)):
         return []
@@ -71,7 +71,7 @@ def sections(study: Study, sources: Mapping[str, Scanpaths]) -> list[Section]:
     return [Section(title, [*notes, *items(overlay)]) for title, items in map(_SECTIONS.__getitem__, topics)]
 
 
-def movies(study: Study) -> dict[str, bytes]:
+def movies(study: BaseStudy) -> dict[str, bytes]:
     """Files that move, and so are not on the page."""
     if "central_bias" not in _topics(study):
         return {}

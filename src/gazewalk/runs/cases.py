@@ -1,6 +1,5 @@
 """The fits that a study asks for."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,9 +12,8 @@ from gazewalk.fitting.blocks import Population
 from gazewalk.fitting.fit import Fit, checked_fit
 from gazewalk.fitting.method import Method
 from gazewalk.models.model import Model
+from gazewalk.runs.labels import FitName
 from gazewalk.studyfile.study import Study
-
-EVERYONE = "(all)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +29,7 @@ class Case:
     method: Method
     is_shared: bool = False  # the one fit to everyone that decides the model's shared parameters
     populations: Mapping[str, Population] | None = None
+    rests_on_unconverged: bool = False  # shared parameters or a population, so that it cannot converge either
 
     @property
     def reported(self) -> list[str]:
@@ -46,8 +45,12 @@ class Case:
             **fold,
         }
 
+    @property
+    def name(self) -> FitName:
+        return FitName.of(self.labels, self.is_shared)
+
     def __str__(self) -> str:
-        return ", ".join(f"{name} {level}" for name, level in self.labels.items())
+        return str(self.name)
 
     @property
     def maps(self) -> Densities:
@@ -71,9 +74,8 @@ class Case:
 
     @property
     def file_name(self) -> str:
-        """Readable, safe on every file system whatever the labels are, and unique to the fit and its labels."""
-        words = "-".join(re.sub(r"[^A-Za-z0-9]+", "_", label)[:24] for label in self.labels.values())
-        return f"{words[:100]}-{fingerprint(self.fit.identity, self.labels)[:16]}.nc"
+        """Unique to the fit and its labels."""
+        return f"{self.name.file_stem}-{fingerprint(self.fit.identity, self.labels, self.rests_on_unconverged)[:16]}.nc"
 
 
 def _cases(study: Study, models: Mapping[str, Model], method: Method) -> Iterator[Case]:

@@ -2,26 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from gazewalk.errors import InputError
-from gazewalk.fitting.posterior import NewerFormatError, Posterior, load_posterior
 from gazewalk.fitting.workers import run_fits
-from gazewalk.output.folder import OutputFolder
 from gazewalk.progress import Progress, no_progress
 from gazewalk.runs.cases import Case
-from gazewalk.runs.results import Results
+from gazewalk.runs.fits import Fits
+from gazewalk.runs.folder import ResultsFolder
+from gazewalk.runs.manifest import SPARE_FITS
 from gazewalk.studyfile.study import Study
-
-
-def _stored(folder: OutputFolder, case: Case) -> Posterior | None:
-    path = folder.stored_fit(case.file_name)
-    try:
-        return load_posterior(path) if path else None
-    except NewerFormatError:
-        raise
-    except InputError:
-        folder.set_aside(case.file_name, ".damaged")
-        return None
 
 
 def fit_cases(
@@ -29,19 +19,20 @@ def fit_cases(
     cases: Sequence[Case],
     stage: str = "Fitting",
     *,
-    folder: OutputFolder | None = None,
+    folder: ResultsFolder | None = None,
+    place: str = SPARE_FITS,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
-) -> Results:
-    """Fit every case that has free parameters. With a folder, fits that it holds are reused and new ones stored."""
+) -> Fits:
+    """Fit every case that has free parameters. With a folder, its fits are reused and new ones stored in `place`."""
     wanted = [case for case in cases if case.model.priors]
-    posteriors = {case: found for case in wanted if folder and (found := _stored(folder, case))}
+    posteriors = {case: found for case in wanted if folder and (found := folder.stored_fit(case.file_name))}
     left, failures = [case for case in wanted if case not in posteriors], {}
     stage += f" ({len(posteriors)} stored)" if posteriors else ""
     if wanted:
         progress(stage, 0, len(left))
-    with closing(run_fits([case.fit for case in left], jobs, scheduler)) as outcomes:
+    with closing(run_fits([case.fit for case in left], jobs, scheduler, progress)) as outcomes:
         for done, (position, outcome) in enumerate(outcomes, 1):
             case = left[position]
             if isinstance(outcome, Exception):
@@ -49,8 +40,9 @@ def fit_cases(
                     str(outcome) if isinstance(outcome, InputError) else f"{type(outcome).__name__}: {outcome}"
                 )
             else:
-                posteriors[case] = outcome.with_labels(case.labels)
+                converged = outcome.converged and not case.rests_on_unconverged
+                posteriors[case] = replace(outcome.with_labels(case.labels), converged=converged)
                 if folder:
-                    folder.store_fit(case.file_name, posteriors[case].to_netcdf())
+                    folder.store_fit(case.file_name, posteriors[case], place)
             progress(stage, done, len(left))
-    return Results(study, cases, posteriors, {case: failures[case] for case in left if case in failures}, jobs)
+    return Fits(study, cases, posteriors, {case: failures[case] for case in left if case in failures}, jobs)

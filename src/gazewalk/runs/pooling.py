@@ -139,7 +139,7 @@ def pool(study: Study, separate: Mapping[Case, Posterior], jobs: int | None) -> 
     populations: dict[Case, dict[str, Population]] = {case: {} for case in cases}
     summaries = []
     for name in parts[0]:
-        rng = generator("pooling", name, [case.fit.identity for case in cases])
+        rng = generator("pooling", name, [case.fit.seed for case in cases])
         pooled, summary = _pooled_block(units, [each[name] for each in parts], posteriors, rng, jobs)
         summaries.append(summary)
         for case, prior, posterior in zip(cases, pooled.priors, pooled.posteriors, strict=True):

@@ -1,160 +1,160 @@
-"""A study's fits, and the tables that follow from them."""
+"""What a run found, as users and the report see it. It loads no numerical library but pandas until one is needed."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-import numpy as np
 import pandas as pd
 
-from gazewalk.arrays import generator
-from gazewalk.data.scanpaths import Scanpaths, concatenate
-from gazewalk.fitting.posterior import Posterior
-from gazewalk.models.batches import available_cores
-from gazewalk.models.model import Model
-from gazewalk.plots.style import OBSERVED
-from gazewalk.runs.cases import Case
-from gazewalk.studyfile.study import Study
+from gazewalk.errors import InputError, listing
+from gazewalk.runs.labels import FitName, the_one
 
-Result = TypeVar("Result")
-_SUMMARY_COLUMNS = ["parameter", "mean", "sd", "q05", "q50", "q95", "estimate", "ess", "r_hat", "converged", "pareto_k"]
-_GAIN_COLUMNS = ["fixations", "spatial_gain", "temporal_gain", "durations", "converged"]
+if TYPE_CHECKING:
+    from gazewalk.data.scanpaths import Scanpaths
+    from gazewalk.fitting.posterior import Posterior
+    from gazewalk.runs.spectra import Spectra
+    from gazewalk.studyfile.base import BaseStudy
 
-
-def trial_gains(data: Scanpaths, bits: pd.DataFrame, cells: int, mean_duration: float) -> pd.DataFrame:
-    """Each trial's bits a fixation over the uniform map, and over an exponential waiting time with this mean."""
-    baseline = (-np.log(mean_duration) - data.column("duration") / mean_duration) / np.log(2)
-    spatial = np.where(data.position_scored, bits["spatial_bits"] + np.log2(cells**2), 0)
-    temporal = np.where(data.duration_scored, bits["temporal_bits"] - baseline, 0)
-    positions, durations = (
-        pd.Series(data.per_trial(data.position_scored)),
-        pd.Series(data.per_trial(data.duration_scored)),
-    )
-    return data.trials.assign(
-        fixations=positions.astype(int),
-        spatial_gain=data.per_trial(spatial) / positions,
-        temporal_gain=data.per_trial(temporal) / durations,
-        durations=durations.astype(int),
-    )
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+Command = Literal["run", "demo", "recover"]
 
 
-@dataclass(frozen=True, eq=False)
+class OnDemand(Mapping[Key, Value]):
+    """Each value is made when it is first asked for."""
+
+    def __init__(self, makers: Mapping[Key, Callable[[], Value]]) -> None:
+        self._makers = {key: cache(make) for key, make in makers.items()}
+
+    def __getitem__(self, key: Key) -> Value:
+        return self._makers[key]()
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._makers
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._makers)
+
+    def __len__(self) -> int:
+        return len(self._makers)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} entries, each read when it is asked for>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Results:
-    """A failed fit's case is in `failures`, and in none of the tables."""
+    """The tables, posteriors and simulations of a run. `run_study` returns them, and `load_results` reopens them.
 
-    study: Study
-    cases: Sequence[Case]
-    posteriors: Mapping[Case, Posterior]
-    failures: Mapping[Case, str]
-    jobs: int | None = None
-    separate: "Results | None" = None  # with partial pooling: the fits before it, and the population's posterior
-    population: pd.DataFrame | None = None
+    Attributes
+    ----------
+    parameters, scores : pandas.DataFrame
+        The tables of `parameters.csv` and `scores.csv`.
+    population : pandas.DataFrame or None
+        With partial pooling, the population's means, SDs and contrasts.
+    posteriors : Mapping
+        Every fit's `Posterior`, under a key whose `labels` say which fit it is. `posterior` finds a single one.
+    failures : Mapping
+        Why each failed fit failed, under the same kind of key. Such a fit is in none of the tables.
+    simulations : Mapping
+        For each (model, density), the observed trials simulated once, each with a draw from its fit's posterior.
+    study : Study
+        Its `data`, `densities(name)`, `held_out` and `models`.
+    lacks : list of str
+        What a folder from gazewalk 0.1.0 does not hold. Otherwise it is empty.
+    """
+
+    title: str
+    command: Command
+    tables: Mapping[str, pd.DataFrame]
+    posteriors: Mapping[FitName, "Posterior"]
+    failures: Mapping[FitName, str]
+    unconverged: Sequence[FitName]
+    parts: Mapping[str, Any]  # the study, simulations and spectra, which are large
+    notes: Sequence[str] = ()  # what the run did to earlier files in its folder
 
     @property
-    def usable(self) -> list[Case]:
-        return [case for case in self.cases if case not in self.failures]
-
-    @property
-    def fitted(self) -> list[Case]:
-        return [case for case in self.cases if case in self.posteriors]
-
-    @property
-    def held_out_cases(self) -> list[Case]:
-        return [case for case in self.usable if len(case.test_trials)]
-
-    @property
-    def unconverged(self) -> list[Case]:
-        return [case for case in self.fitted if not self.posteriors[case].converged]
-
-    @property
-    def unconverged_names(self) -> list[str]:
-        return [str(case) for case in self.unconverged]
-
-    def configurations(self, cases: Iterable[Case]) -> dict[tuple[str, str], list[Case]]:
-        """Cells by (model, density)."""
-        grouped: dict[tuple[str, str], list[Case]] = {}
-        for case in cases:
-            grouped.setdefault((case.model.name, case.density), []).append(case)
-        return grouped
-
-    def each(self, work: Callable[[Case, int], Result], cases: Sequence[Case]) -> list[Result]:
-        """Do `work(case, threads)` for the cases side by side."""
-        cores = self.jobs or available_cores()
-        with ThreadPoolExecutor(cores) as pool:
-            return list(pool.map(work, cases, [max(cores // max(len(cases), 1), 1)] * len(cases)))
-
-    @cached_property
     def parameters(self) -> pd.DataFrame:
-        """A row for each fit and free parameter."""
-        labels = list(self.cases[0].labels)
-        parts = [self.posteriors[case].summary(case.reported).assign(**case.labels) for case in self.fitted]
-        return (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).reindex(
-            columns=[*labels, *_SUMMARY_COLUMNS]
-        )
+        return self.tables["parameters"]
 
-    def _held_out_bits(self, case: Case, jobs: int) -> tuple[Scanpaths, pd.DataFrame]:
-        test = self.study.data.take(case.test_trials)
-        return test, case.model.score(test, case.maps, self.posteriors.get(case), jobs=jobs)
-
-    @cached_property
-    def held_out_bits(self) -> dict[Case, tuple[Scanpaths, pd.DataFrame]]:
-        """Each case's held-out trials, and their fixations' scores over the posterior."""
-        return dict(zip(self.held_out_cases, self.each(self._held_out_bits, self.held_out_cases), strict=True))
-
-    @cached_property
+    @property
     def scores(self) -> pd.DataFrame:
-        """A row for each model, density and held-out trial."""
-        data = self.study.data
-        seconds, counts = (
-            data.per_trial(data.column("duration") * data.duration_scored),
-            data.per_trial(data.duration_scored),
+        return self.tables["scores"]
+
+    @property
+    def population(self) -> pd.DataFrame | None:
+        return self.tables.get("population")
+
+    @property
+    def study(self) -> "BaseStudy":
+        return self._part("study")
+
+    @property
+    def simulations(self) -> Mapping[tuple[str, str], "Scanpaths"]:
+        return self._part("simulations")
+
+    @property
+    def spectra(self) -> "Spectra":
+        return self._part("spectra")
+
+    @property
+    def lacks(self) -> list[str]:
+        return [] if self.parts else ["the study's data, settings and maps", "the simulations"]
+
+    def _part(self, name: str) -> Any:
+        if self.lacks:
+            raise InputError(self._lacking())
+        return self.parts[name]
+
+    def _lacking(self) -> str:
+        return (
+            f"These results are from gazewalk 0.1.0, so they lack {' and '.join(self.lacks)}, and their report "
+            "cannot be written again. `gazewalk run` on the study adds all that."
         )
-        parts = []
-        for case, (test, bits) in self.held_out_bits.items():
-            count = counts[case.training_trials].sum()
-            gains = trial_gains(
-                test, bits, case.maps.cells, seconds[case.training_trials].sum() / count if count else np.nan
-            )
-            parts.append(
-                gains.assign(**case.labels, converged=case not in self.posteriors or self.posteriors[case].converged)
-            )
-        columns = [
-            "model",
-            "density",
-            *data.trials,
-            *_GAIN_COLUMNS,
-            *(["fold"] if self.study.settings.fit.folds else []),
-        ]
-        return (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).reindex(columns=columns)
-
-    def _mirrored_trials(self, case: Case) -> np.ndarray:
-        """Each trial once: with folds, in the fold that holds it out."""
-        if not self.study.settings.fit.folds:
-            return case.trials
-        return case.trials[self.study.held_out[:, case.trials].argmax(axis=0) == case.fold]
-
-    def _simulated(self, case: Case, jobs: int) -> Scanpaths:
-        rng = generator("simulation", self.study.settings.fit.seed, case.labels)
-        template = self.study.data.take(self._mirrored_trials(case))
-        return case.model.simulate(template, case.maps, self.posteriors.get(case), seed=rng, jobs=jobs)
 
     @cached_property
-    def simulations(self) -> dict[tuple[str, str], Scanpaths]:
-        """For each (model, density), the observed trials simulated once, each with a draw from its fit's posterior."""
-        cases = [case for case in self.usable if not case.is_shared and len(self._mirrored_trials(case))]
-        paths = dict(zip(cases, self.each(self._simulated, cases), strict=True))
-        return {key: concatenate([paths[case] for case in group]) for key, group in self.configurations(cases).items()}
+    def unconverged_names(self) -> list[str]:
+        return list(map(str, self.unconverged))
 
-    def label(self, model: str, density: str) -> str:
-        return f"{model} ({density})" if len(self.study.density_names) > 1 or model == OBSERVED else model
+    def posterior(self, **labels: object) -> "Posterior":
+        """Find one fit by its labels.
 
-    def sources(self, wanted: Callable[[Model], bool] = lambda _: True) -> dict[str, Scanpaths]:
-        """The observed scanpaths, and then each wanted model's simulated ones, by their names in a legend."""
-        simulated = {
-            self.label(model, density): paths
-            for (model, density), paths in self.simulations.items()
-            if wanted(self.study.models[model])
-        }
-        return {OBSERVED: self.study.data} | simulated
+        Parameters
+        ----------
+        **labels
+            `model`, `density`, the columns of the study's `by`, and `fold` if it has folds. A label that has only one
+            value may be left out. The fit of a model's shared parameters has "(all)" in the `by` columns.
+
+        Returns
+        -------
+        Posterior
+
+        Raises
+        ------
+        InputError
+            If no fit or several have these labels, or if that fit failed.
+
+        Examples
+        --------
+        >>> results.posterior(model="scenewalk2023", subject=3).summary()  # doctest: +SKIP
+        """
+        return self.posterior_of(the_one([*self.posteriors, *self.failures], labels))
+
+    def posterior_of(self, name: FitName) -> "Posterior":
+        if name in self.failures:
+            raise InputError(f"The fit of {name} failed, so it has no posterior: {self.failures[name]}")
+        return self.posteriors[name]
+
+    def __repr__(self) -> str:
+        labels = pd.DataFrame([name.labels for name in self.posteriors if not name.is_shared])
+        both = pd.concat([table[["model", "density"]] for table in (self.scores, self.parameters)])
+        lines = [
+            f"Results of {self.title}",
+            f"  models: {listing(both['model'].unique()) or 'none'}",
+            f"  densities: {listing(both['density'].unique()) or 'none'}",
+            *(f"  {name}: {listing(labels[name].unique(), most=6)}" for name in labels.columns[2:]),
+            f"  {len(self.posteriors):,} fits, of which {len(self.unconverged) or 'none'} did not converge"
+            + (f"; {len(self.failures):,} more failed" if self.failures else ""),
+        ]
+        return "\n".join([*lines, *([self._lacking()] if self.lacks else [])])

@@ -1,6 +1,6 @@
 """The stages of a study's fits: shared parameters, then each group's own, then partial pooling."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -9,14 +9,14 @@ import pandas as pd
 
 from gazewalk.arrays import generator
 from gazewalk.fitting.fit import holding_shared
-from gazewalk.fitting.posterior import Posterior
 from gazewalk.progress import Progress
 from gazewalk.runs import pooling
-from gazewalk.runs.cases import EVERYONE, Case
-from gazewalk.runs.results import Results
+from gazewalk.runs.cases import Case
+from gazewalk.runs.fits import Fits
+from gazewalk.runs.labels import EVERYONE
 from gazewalk.studyfile.study import Study
 
-FitCases = Callable[[Sequence[Case], str], Results]  # the second argument names the stage
+FitCases = Callable[[Sequence[Case], str], Fits]  # the second argument names the stage
 
 
 def _families(cases: Sequence[Case]) -> list[list[Case]]:
@@ -41,21 +41,15 @@ def _shared_cell(study: Study, family: Sequence[Case]) -> Case | None:
     )
 
 
-def _doubted(posteriors: Mapping[Case, Posterior], cases: Sequence[Case]) -> dict[Case, Posterior]:
-    """A fit that rests on one that did not converge has not converged either."""
-    doubtful = set(cases)
-    return {case: replace(each, converged=False) if case in doubtful else each for case, each in posteriors.items()}
-
-
-def _separately(study: Study, cases: Sequence[Case], fit: FitCases) -> Results:
+def _separately(study: Study, cases: Sequence[Case], fit: FitCases) -> Fits:
     families = [(_shared_cell(study, family), family) for family in _families(cases)]
     first = fit([shared for shared, _ in families if shared], "Fitting shared parameters")
-    failures, listed, doubtful = dict(first.failures), [], []
+    failures, listed = dict(first.failures), []
     for shared, family in families:
         if shared and shared in first.posteriors:
             model = holding_shared(shared.model, first.posteriors[shared])
-            family = [replace(case, model=model) for case in family]
-            doubtful += [] if first.posteriors[shared].converged else family
+            is_doubtful = not first.posteriors[shared].converged
+            family = [replace(case, model=model, rests_on_unconverged=is_doubtful) for case in family]
         elif shared:
             failures |= dict.fromkeys(family, "The fit of the shared parameters failed.")
         listed += [shared, *family] if shared else family
@@ -63,34 +57,35 @@ def _separately(study: Study, cases: Sequence[Case], fit: FitCases) -> Results:
     return replace(
         own,
         cases=listed,
-        posteriors={**first.posteriors, **_doubted(own.posteriors, doubtful)},
+        posteriors={**first.posteriors, **own.posteriors},
         failures=failures | dict(own.failures),
     )
 
 
-def _pooled(separate: Results, fit: FitCases, progress: Progress) -> Results:
+def _pooled(separate: Fits, fit: FitCases, progress: Progress) -> Fits:
     families = _families([case for case in separate.fitted if not case.is_shared])
     again: dict[Case, Case] = {}
-    tables, doubtful = [], []
+    tables = []
     for done, family in enumerate(families):
         progress("Pooling", done, len(families))
         cases, table = pooling.pool(separate.study, {case: separate.posteriors[case] for case in family}, separate.jobs)
+        if not table["converged"].all():
+            cases = [replace(case, rests_on_unconverged=True) for case in cases]
         again |= dict(zip(family, cases, strict=True))
         tables.append(table)
-        doubtful += [] if table["converged"].all() else cases
     shrunken = fit(list(again.values()), "Fitting under the population")
     kept = {case: posterior for case, posterior in separate.posteriors.items() if case not in again}
     return replace(
         separate,
         cases=[again.get(case, case) for case in separate.cases],
-        posteriors=kept | _doubted(shrunken.posteriors, doubtful),
+        posteriors={**kept, **shrunken.posteriors},
         failures={**separate.failures, **shrunken.failures},
         separate=separate,
         population=pd.concat(tables, ignore_index=True),
     )
 
 
-def fit_in_stages(study: Study, cases: Sequence[Case], fit: FitCases, progress: Progress) -> Results:
+def fit_in_stages(study: Study, cases: Sequence[Case], fit: FitCases, progress: Progress) -> Fits:
     separate = _separately(study, cases, fit)
     has_own_fits = any(not case.is_shared for case in separate.fitted)
     return _pooled(separate, fit, progress) if study.settings.fit.pooling == "partial" and has_own_fits else separate

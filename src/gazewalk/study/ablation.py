@@ -9,7 +9,9 @@ from gazewalk.analysis.comparison import paired_differences
 from gazewalk.analysis.shortfalls import gain_profiles, scored_saccades
 from gazewalk.errors import InputError
 from gazewalk.models.model import Model
+from gazewalk.runs.fits import Fits
 from gazewalk.runs.results import Results
+from gazewalk.runs.simulations import source_label
 
 
 def ablated(model: Model, switches: Sequence[str] = ()) -> dict[str, Model]:
@@ -34,13 +36,13 @@ def worth(results: Results, model: Model, variants: dict[str, Model]) -> pd.Data
     return pd.concat(parts, ignore_index=True).reindex(columns=columns)
 
 
-def profiles(results: Results, models: Sequence[str]) -> pd.DataFrame:
+def profiles(fits: Fits, models: Sequence[str]) -> pd.DataFrame:
     """These models' held-out spatial gains by fixation number, amplitude and turning angle."""
     parts = [
         scored_saccades(test, bits["spatial_bits"] + np.log2(case.maps.cells**2)).assign(
-            source=results.label(case.model.name, case.density)
+            source=source_label(fits.study, case.model.name, case.density)
         )
-        for case, (test, bits) in results.held_out_bits.items()
+        for case, (test, bits) in fits.held_out_bits.items()
         if case.model.name in models
     ]
     return gain_profiles(pd.concat(parts, ignore_index=True))

@@ -6,6 +6,7 @@ from PIL import Image
 
 from gazewalk.analysis.overview import look_alikes
 from gazewalk.errors import InputError, listing
+from gazewalk.output.new_files import write_whole
 from gazewalk.plots.style import styled
 from gazewalk.report.data import examples
 from gazewalk.report.page import PNG_AUTHOR, figure_bytes
@@ -38,7 +39,7 @@ def draw_picture(study: Study, path: Path) -> None:
     except InputError:  # the picture may show why there are no maps, which `count_fits` goes on to report
         picture = examples(study, None, everyone=True)
     with styled():
-        path.write_bytes(figure_bytes(picture.draw(), "png"))
+        write_whole(path, figure_bytes(picture.draw(), "png"))
 
 
 def notes(study: Study) -> list[str]:

@@ -14,13 +14,12 @@ from gazewalk.data.reading import read_fixations
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.supplied import densities_from_arrays
 from gazewalk.models import catalogue
-from gazewalk.output.folder import OutputFolder
 from gazewalk.progress import Progress, no_progress
-from gazewalk.report import contents, recovery
-from gazewalk.report.items import Section
+from gazewalk.report import recovery
+from gazewalk.runs.folder import ResultsFolder
 from gazewalk.runs.results import Results
 from gazewalk.study.recovery import long_truths, simulate_groups
-from gazewalk.study.running import MAIN_FILES, run_study
+from gazewalk.study.running import claim, run_as
 from gazewalk.studyfile.study import load_study
 
 _SIZE = (32.0, 24.0)
@@ -164,16 +163,9 @@ def run_demo(
 ) -> tuple[Results, pd.DataFrame]:
     """Write a simulated study into `out/study`, and run it as any other. Returns the results and the recovery."""
     progress("Simulating (the first start also compiles)", 0, None)
-    with OutputFolder(Path(out)) as folder:
-        folder.require_free(MAIN_FILES)
+    with ResultsFolder(Path(out)) as folder:
+        claim(folder, "demo")
         files, truth = simulated_study(design, seed)
         folder.write({f"study/{name}": content for name, content in files.items()})
-
-    def sections(results: Results) -> list[Section]:
-        summary, *others = contents.study_sections(results)
-        return [summary, recovery.section(results, truth), *others]
-
-    results = run_study(
-        load_study(Path(out) / "study" / "study.toml"), out, jobs=jobs, progress=progress, sections=sections
-    )
-    return results, recovery.recovered(results, truth)[1]
+    results = run_as("demo", load_study(Path(out) / "study" / "study.toml"), out, truth, jobs=jobs, progress=progress)
+    return results, recovery.recovered(results)[1]

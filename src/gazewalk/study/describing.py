@@ -12,14 +12,16 @@ from gazewalk.report import contents, statistics
 from gazewalk.report.data import description
 from gazewalk.report.items import Section, Text
 from gazewalk.report.page import render
+from gazewalk.runs.manifest import require_no_results
+from gazewalk.runs.saving import REPORT_FOLDERS
+from gazewalk.runs.spectra import fixated_spectra
 from gazewalk.study import preflight
 from gazewalk.studyfile.study import Study
 
 
 def describe_study(study: Study, out: str | PathLike[str]) -> list[Section]:
     """Write the report, figures and tables of the statistics of all recorded fixations into the folder `out`."""
-    if (Path(out) / "scores.csv").exists():
-        raise InputError(f"{out} holds the results of a run, whose report would be replaced. Choose another --out.")
+    require_no_results(Path(out))
     study = copy(study)
     study.data = study.data.recorded
     # This counts as asking for the default statistics, where the file has no such section.
@@ -28,10 +30,11 @@ def describe_study(study: Study, out: str | PathLike[str]) -> list[Section]:
         preflight.check(study)
         with OutputFolder(Path(out)) as folder:
             folder.require_free(["report.html"])
-            sections = contents.descriptive_sections(study, {OBSERVED: study.data})
+            observed = {OBSERVED: study.data}
+            sections = contents.descriptive_sections(study, observed, fixated_spectra(study, observed))
             if not sections:
                 raise InputError(f"{study.path}: statistics.show is empty, so there is nothing to show. Remove it.")
-            title = f"Scanpath statistics: {study.path.resolve().parent.name}/{study.path.name}"
+            title = f"Scanpath statistics: {study.title}"
             page = render(title, [Section("Data", [Text(description(study))]), *sections])
-            folder.write_results(page | statistics.movies(study))
+            folder.write(page | statistics.movies(study), replacing=REPORT_FOLDERS)
     return sections

@@ -10,14 +10,13 @@ from gazewalk.arrays import Floats, Singles, fingerprint
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.stimulus_folder import Pictures, colours_of
 from gazewalk.errors import InputError
-from gazewalk.fitting.posterior import load_posterior
-from gazewalk.models.model import Model, Parameters
 from gazewalk.output.folder import OutputFolder
 from gazewalk.plots.drawing import draw_scanpaths
 from gazewalk.plots.style import OBSERVED, styled
 from gazewalk.progress import Progress, no_progress
 from gazewalk.report.page import figure_bytes
 from gazewalk.study.animation import animate_trial
+from gazewalk.study.portions import Assigned
 from gazewalk.studyfile.study import Study
 
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,79}")
@@ -29,18 +28,6 @@ def file_stem(*labels: str) -> str:
     if _PLAIN_NAME.fullmatch(text):
         return text
     return f"{re.sub(r'[^A-Za-z0-9_-]+', '-', text)[:80]}_{fingerprint(labels)[:6]}"
-
-
-def chosen_parameters(model: Model, values: Mapping[str, float], posterior: Path | None) -> Parameters:
-    """Values by name, or a stored fit of this model."""
-    if posterior is None:
-        return values
-    if values:
-        raise InputError("--set and --posterior each give the parameters. Remove one.")
-    fitted = load_posterior(posterior)
-    if (name := fitted.settings["model"]) != model.name:
-        raise InputError(f"{posterior} is a fit of the model {name}, not of {model.name}. Use --model {name}.")
-    return fitted
 
 
 def _stimulus(study: Study, trials: Scanpaths) -> Singles | None:
@@ -65,23 +52,19 @@ def draw_study(
     *,
     density: str | None = None,
     show_density: bool = True,
-    model: Model | None = None,
-    parameters: Parameters = None,
+    assigned: Assigned | None = None,
     seed: int,
     kind: str = "png",
     progress: Progress = no_progress,
 ) -> list[str]:
-    """A picture for each image among the chosen trials, with the model's simulations of them. Returns the names."""
+    """A picture for each image among the chosen trials, with simulations of any `assigned`. Returns the names."""
     data, title = study.data.select(**where), f"density “{density or study.density_names[0]}”"
     sources = {OBSERVED: data}
-    if model:
-        maps = study.densities(density)
-        sources[f"simulated by {model.name}"] = study.prepared(model, density).simulate(
-            data, maps, parameters, seed=seed
-        )
+    if assigned:
+        sources[f"simulated by {assigned.model_name}"] = assigned.simulate(seed)
     others = [part for name, levels in where.items() if name != "image" for part in (name, *levels)]
     images = {
-        f"{file_stem('image', image, *others, *([model.name] if model else []))}.{kind}": trials
+        f"{file_stem('image', image, *others, *([assigned.model_name] if assigned else []))}.{kind}": trials
         for (image,), trials in data.groups(["image"]).items()
     }
     with OutputFolder(out) as folder, styled():
@@ -99,17 +82,14 @@ def draw_study(
 def animate_study_trial(
     study: Study,
     out: Path,
-    trial: Scanpaths,
-    model: Model,
-    parameters: Parameters = None,
+    assigned: Assigned,
     *,
-    density: str | None = None,
     seed: int | None = None,
     step: float,
     speed: float,
 ) -> Path:
     """Write the animation of one trial or, with a `seed`, of a simulation that starts like it."""
-    model, maps = study.prepared(model, density), study.densities(density)
+    trial, ((_, model, maps, parameters),) = assigned.data, assigned.portions
     labels = [model.name, *(f"{name}-{trial.trials[name].iloc[0]}" for name in ("subject", "image", "trial"))]
     labels += [trial.trials[name].iloc[0] for name in ("task", *study.settings.data.conditions) if name in trial.trials]
     if seed is not None:

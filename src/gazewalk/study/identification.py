@@ -13,7 +13,7 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.errors import InputError, choices
 from gazewalk.models.likelihood import Likelihood
 from gazewalk.runs.cases import Case
-from gazewalk.runs.results import Results
+from gazewalk.runs.fits import Fits
 from gazewalk.studyfile.study import Study
 
 _DRAWS = 25
@@ -58,9 +58,9 @@ def _candidates(case: Case, family: Sequence[Case], column: str) -> dict[str, li
     return {level: [each for each in alike if each.labels[column] == level] for level in levels}
 
 
-def _log_likelihoods(results: Results, candidate: Case, data: Scanpaths) -> Floats:
+def _log_likelihoods(fits: Fits, candidate: Case, data: Scanpaths) -> Floats:
     """Of each trial, in space and time, averaged over the candidate's posterior."""
-    draws, model = results.posteriors[candidate].draws, candidate.fit.model
+    draws, model = fits.posteriors[candidate].draws, candidate.fit.model
     values = model.values(draws.iloc[:: max(len(draws) // _DRAWS, 1)])
     likelihood = Likelihood.of(model, data, candidate.maps)
     trials = sparse.eye_array(len(data.trials), format="csr")
@@ -69,23 +69,23 @@ def _log_likelihoods(results: Results, candidate: Case, data: Scanpaths) -> Floa
     return sum(special.logsumexp(part, axis=0) - np.log(len(part)) for part in parts)  # type: ignore[return-value]
 
 
-def candidate_likelihoods(results: Results, model: str, density: str, column: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+def candidate_likelihoods(fits: Fits, model: str, density: str, column: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The held-out trials that have a fit for every level, and their log likelihoods as [trial, level]."""
-    fits = [
-        case for case in results.fitted if (case.model.name, case.density) == (model, density) and not case.is_shared
+    fitted = [
+        case for case in fits.fitted if (case.model.name, case.density) == (model, density) and not case.is_shared
     ]
 
     def one(case: Case, _: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-        test = results.study.data.take(case.test_trials)
+        test = fits.study.data.take(case.test_trials)
         found = {}
-        for level, cases in _candidates(case, [each for each in fits if each.fold == case.fold], column).items():
-            each_fit = [_log_likelihoods(results, each, _as_if(test, column, level)) for each in cases]
+        for level, cases in _candidates(case, [each for each in fitted if each.fold == case.fold], column).items():
+            each_fit = [_log_likelihoods(fits, each, _as_if(test, column, level)) for each in cases]
             found[level] = (
                 special.logsumexp(each_fit, axis=0) - np.log(len(cases)) if cases else np.full(len(test.trials), np.nan)
             )
         return test.trials, pd.DataFrame(found)
 
-    parts = results.each(one, [case for case in fits if len(case.test_trials)])
+    parts = fits.each(one, [case for case in fitted if len(case.test_trials)])
     trials, table = (pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True))
     known = table.notna().all(axis="columns")
     if not known.any():

@@ -8,11 +8,11 @@ import pandas as pd
 from gazewalk.analysis.intervals import clustered_mean
 from gazewalk.models.memory import spatial_bits_remembering
 from gazewalk.runs.cases import Case
-from gazewalk.runs.results import Results
+from gazewalk.runs.fits import Fits
 
 
-def _bits_by_memory(results: Results, case: Case, orders: Sequence[int]) -> pd.DataFrame:
-    test, posterior = results.study.data.take(case.test_trials), results.posteriors.get(case)
+def _bits_by_memory(fits: Fits, case: Case, orders: Sequence[int]) -> pd.DataFrame:
+    test, posterior = fits.study.data.take(case.test_trials), fits.posteriors.get(case)
     model = (case.fit.model if posterior else case.model).completed_on(case.training, case.maps)
     values = model.values(posterior.draws.mean() if posterior else {})
     memories = {str(order): order for order in orders} | {"all": int(test.counts.max())}
@@ -24,10 +24,10 @@ def _bits_by_memory(results: Results, case: Case, orders: Sequence[int]) -> pd.D
     return labels.assign(density=case.density, converged=not posterior or posterior.converged, **bits)
 
 
-def markov_order(results: Results, model: str, orders: Sequence[int]) -> pd.DataFrame:
+def markov_order(fits: Fits, model: str, orders: Sequence[int]) -> pd.DataFrame:
     """Held-out spatial gains and losses when only the last fixations are remembered, at posterior means."""
-    cases = [case for case in results.held_out_cases if case.model.name == model]
-    table = pd.concat(results.each(lambda case, _: _bits_by_memory(results, case, orders), cases), ignore_index=True)
+    cases = [case for case in fits.held_out_cases if case.model.name == model]
+    table = pd.concat(fits.each(lambda case, _: _bits_by_memory(fits, case, orders), cases), ignore_index=True)
     rows = []
     for density, own in table.groupby("density", sort=False):
         weights, clusters = pd.Series(1.0, own.index), own[["subject", "image"]]

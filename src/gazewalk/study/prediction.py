@@ -1,6 +1,7 @@
 """Scanpaths on a picture that nobody has viewed."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -20,11 +21,12 @@ from gazewalk.density.saliency import image_saliency
 from gazewalk.density.saliency_calibration import DEFAULT_CALIBRATION, Calibration
 from gazewalk.errors import InputError
 from gazewalk.models import catalogue
-from gazewalk.models.model import Model, Parameters
+from gazewalk.models.model import Fitted, Model, Parameters, is_fitted
 from gazewalk.output.folder import OutputFolder
 from gazewalk.plots.drawing import draw_scanpaths
 from gazewalk.plots.style import styled
 from gazewalk.report.page import figure_bytes
+from gazewalk.study.portions import Assigned, Portion
 
 LONGER_SIDE_DEG = 32.0  # about that of the thesis's scenes
 _FIRST_DURATION = 0.25
@@ -92,6 +94,16 @@ def _central_starts(image: str, size: np.ndarray, observers: int, fixations: int
     )
 
 
+def _ready(model: Model | None, parameters: Parameters) -> Model:
+    fitted = parameters if is_fitted(parameters) else None
+    model = model or (fitted.model if fitted else catalogue.model("scenewalk2023"))
+    model = model.as_fitted(fitted) if fitted else model
+    untrained = any(each.learn and each.name not in model.learned for each in model.mechanisms)
+    if untrained or model.copies_first_saccade or (model.saliency == "center_bias" and not model.learned_maps):
+        raise InputError(f"The model {model.name} needs observed fixations, and a picture has none. Choose another.")
+    return model
+
+
 def predict_scanpaths(
     picture: str | PathLike[str],
     *,
@@ -101,19 +113,38 @@ def predict_scanpaths(
     observers: int = 20,
     fixations: int = 12,
     model: Model | None = None,
-    parameters: Parameters = None,
+    parameters: Parameters | Sequence[Fitted] = None,
     calibration: Calibration = DEFAULT_CALIBRATION,
 ) -> Prediction:
-    """Simulated observers who start at the centre of a picture file, by `scenewalk2023` on its image saliency.
+    """Simulate observers who start at the centre of a picture, on its image saliency.
 
-    Without `width_deg` or `pixels_per_degree`, the picture's longer side is taken to be 32°.
+    Parameters
+    ----------
+    picture : path
+        A picture file.
+    seed : int or numpy.random.Generator
+    width_deg, pixels_per_degree : float, optional
+        Either gives the picture's size. Without them, its longer side is taken to be 32°.
+    observers, fixations : int
+        How many scanpaths, and how many fixations in each.
+    model : Model, optional
+        The default is the model that a posterior was fitted with, and otherwise `scenewalk2023`.
+    parameters : dict, DataFrame, Posterior or list of Posterior, optional
+        Whatever is not given takes its default. The observers take several posteriors in turn.
+    calibration : Calibration, optional
+        Of the image saliency. The default is the shipped one.
+
+    Returns
+    -------
+    Prediction
+        With `table`, `saliency` and `figure()`.
     """
-    path, model = Path(picture), model or catalogue.model("scenewalk2023")
-    learnt = {**model.learned, **getattr(parameters, "learned", {})}
-    untrained = any(each.learn and each.name not in learnt for each in model.mechanisms)
-    if untrained or model.copies_first_saccade or (model.saliency == "center_bias" and not model.learned_maps):
-        raise InputError(f"The model {model.name} needs observed fixations, and a picture has none. Choose another.")
+    path, each = Path(picture), parameters if isinstance(parameters, Sequence) else [parameters]
+    models = [_ready(model, own) for own in each]
     saliency, opened = image_saliency(path, calibration), open_picture(path)
     starts = _central_starts(path.stem, _size_in_degrees(opened, width_deg, pixels_per_degree), observers, fixations)
     maps = ReadyDensities([], {(): saliency}, len(saliency))
-    return Prediction(model.simulate(starts, maps, parameters, seed=seed), saliency, opened)
+    portions = [
+        Portion(np.arange(k, observers, len(each)), models[k], maps, own) for k, own in enumerate(each[:observers])
+    ]
+    return Prediction(Assigned(starts, portions).simulate(seed), saliency, opened)

@@ -1,6 +1,8 @@
 """Further questions to a study's fits. Each reuses those in the results folder, and adds its own report there."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Unpack
@@ -11,15 +13,20 @@ from gazewalk.analysis.identification import accuracy, probabilities
 from gazewalk.errors import InputError
 from gazewalk.models import catalogue
 from gazewalk.models.model import Model
-from gazewalk.output.folder import OutputFolder
+from gazewalk.progress import no_progress
 from gazewalk.report import ablation as ablation_report
 from gazewalk.report import identification as identification_report
 from gazewalk.report import summary
 from gazewalk.report.items import Item, Section, Table
 from gazewalk.report.page import render
+from gazewalk.runs.execution import fit_cases
+from gazewalk.runs.fits import Fits
+from gazewalk.runs.gathering import results_of
 from gazewalk.runs.results import Results
+from gazewalk.runs.stages import fit_in_stages
+from gazewalk.runs.subreports import write_subreport
 from gazewalk.study import ablation, identification, markov
-from gazewalk.study.running import Resources, fitted_in
+from gazewalk.study.running import LAST_STAGE, Resources, checked_and_locked
 from gazewalk.studyfile.study import Study
 
 Answer = tuple[Results, pd.DataFrame]
@@ -29,27 +36,28 @@ DEFAULT_ORDERS = (1, 2, 3, 4, 6, 8)
 def _ask(
     study: Study,
     out: Path,
-    models: Sequence[Model],
-    answer: Callable[[Results], tuple[pd.DataFrame, list[Section]]],
+    model: Model,
+    answer: Callable[[Fits, Results], tuple[pd.DataFrame, list[Section]]],
     resources: Resources,
+    models: Sequence[Model] = (),
 ) -> Answer:
-    """`out` is the answer's own folder, inside the results folder."""
+    """`out` is the answer's own folder, inside the results folder. It needs the fits of `models`, or of `model`."""
     if not study.data.per_trial(study.data.position_scored)[study.held_out.any(axis=0)].any():
         raise InputError(
             f"{study.path} holds out no scored trials, and this is answered on those. Raise fit.test_fraction."
         )
-    named: Mapping[str, Model] = {model.name: model for model in models}
-    with fitted_in(study, OutputFolder(out.parent), [f"{out.name}/report.html"], named, **resources) as (
-        folder,
-        results,
-    ):
-        for case, error in results.failures.items():
+    named, progress = {each.name: each for each in models or [model]}, resources.get("progress", no_progress)
+    with checked_and_locked(study, out.parent, named, progress) as (folder, cases):
+        folder.require_free([f"{out.name}/report.html"])
+        fits = fit_in_stages(study, cases, partial(fit_cases, study, folder=folder, **resources), progress)
+        for case, error in fits.failures.items():
             raise InputError(f"The fit of {case} failed: {error}")
-        table, sections = answer(results)
+        progress(LAST_STAGE, 0, None)
+        results = results_of(fits)
+        table, sections = answer(fits, results)
         files = render(f"gazewalk: {out.name}", [summary.section(results), *sections])
-        folder.write({f"{out.name}/{name}": content for name, content in files.items()})
-        folder.keep_only_fits(folder.fits_at_start)
-    return results, table
+        write_subreport(folder, out.name, files, study, model.name)
+    return replace(results, notes=folder.notes), table
 
 
 def ablate(
@@ -63,13 +71,12 @@ def ablate(
     whole = study.model_to_fit(model)
     variants = ablation.ablated(whole, mechanisms)
 
-    def answer(results: Results) -> tuple[pd.DataFrame, list[Section]]:
+    def answer(fits: Fits, results: Results) -> tuple[pd.DataFrame, list[Section]]:
         worth = ablation.worth(results, whole, variants)
-        return worth, ablation_report.sections(results, worth, ablation.profiles(results, ["density", whole.name]))
+        return worth, ablation_report.sections(results, worth, ablation.profiles(fits, ["density", whole.name]))
 
-    return _ask(
-        study, Path(out, "ablation"), [catalogue.model("density"), whole, *variants.values()], answer, resources
-    )
+    models = [catalogue.model("density"), whole, *variants.values()]
+    return _ask(study, Path(out, "ablation"), whole, answer, resources, models)
 
 
 def markov_order(
@@ -84,11 +91,11 @@ def markov_order(
     if min(orders) < 1:
         raise InputError("A model must remember at least the current fixation. Give orders of 1 or more.")
 
-    def answer(results: Results) -> tuple[pd.DataFrame, list[Section]]:
-        table = markov.markov_order(results, chosen.name, sorted(set(orders)))
+    def answer(fits: Fits, results: Results) -> tuple[pd.DataFrame, list[Section]]:
+        table = markov.markov_order(fits, chosen.name, sorted(set(orders)))
         return table, [ablation_report.memory_section(results, table)]
 
-    return _ask(study, Path(out, "markov"), [chosen], answer, resources)
+    return _ask(study, Path(out, "markov"), chosen, answer, resources)
 
 
 def identify(
@@ -102,11 +109,11 @@ def identify(
     chosen = study.model_to_fit(model)
     identification.check(study, column)
 
-    def answer(results: Results) -> tuple[pd.DataFrame, list[Section]]:
+    def answer(fits: Fits, results: Results) -> tuple[pd.DataFrame, list[Section]]:
         rows = []
         items: list[Item] = []
         for density in study.density_names:
-            trials, log_likelihoods = identification.candidate_likelihoods(results, chosen.name, density, column)
+            trials, log_likelihoods = identification.candidate_likelihoods(fits, chosen.name, density, column)
             posterior = probabilities(log_likelihoods)
             rows.append({"density": density, **accuracy(posterior, trials[column], trials[["subject", "image"]])})
             items += identification_report.items(density, column, trials, posterior)
@@ -119,4 +126,4 @@ def identify(
             Section(f"Which {column}?", [Table("accuracy", caption, table), *items], results.unconverged_names)
         ]
 
-    return _ask(study, Path(out, "identification"), [chosen], answer, resources)
+    return _ask(study, Path(out, "identification"), chosen, answer, resources)

@@ -13,9 +13,9 @@ from gazewalk.data.scanpaths import Scanpaths, concatenate
 from gazewalk.density.base import Densities
 from gazewalk.models.model import Model
 from gazewalk.models.simulation import simulate
-from gazewalk.report import parameters, recovery, summary
+from gazewalk.report import recovery
 from gazewalk.runs.results import Results
-from gazewalk.study.running import Resources, run_study
+from gazewalk.study.running import Resources, run_as
 from gazewalk.studyfile.study import Study
 
 
@@ -79,15 +79,5 @@ def recover(
         }
     )
     again = Study(study.path, study.settings.model_copy(update={"fit": fit}), simulated, {density: maps})
-    truth = long_truths(truths, by, chosen.name, density)
-    results = run_study(
-        again,
-        out,
-        **resources,
-        sections=lambda done: [
-            summary.section(done),
-            recovery.section(done, truth),
-            parameters.convergence_section(done),
-        ],
-    )
-    return results, recovery.recovered(results, truth)[1]
+    results = run_as("recover", again, out, long_truths(truths, by, chosen.name, density), **resources)
+    return results, recovery.recovered(results)[1]

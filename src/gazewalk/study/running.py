@@ -2,27 +2,35 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from gazewalk.data.delimited import to_csv
+import pandas as pd
+
 from gazewalk.fitting.fit import serial_linear_algebra
 from gazewalk.models.model import Model
-from gazewalk.output.folder import OutputFolder
 from gazewalk.progress import Progress, no_progress
-from gazewalk.report import contents, statistics
+from gazewalk.report import contents
 from gazewalk.report.items import Section
-from gazewalk.report.page import render
-from gazewalk.runs.cases import cases_of
+from gazewalk.runs.cases import Case, cases_of
 from gazewalk.runs.execution import fit_cases
-from gazewalk.runs.results import Results
+from gazewalk.runs.folder import ResultsFolder
+from gazewalk.runs.gathering import results_of
+from gazewalk.runs.manifest import MANIFEST, POSTERIORS, command_of, manifest_bytes, read_manifest, require_no_results
+from gazewalk.runs.results import Command, Results
+from gazewalk.runs.saving import TABLES, save
 from gazewalk.runs.stages import fit_in_stages
+from gazewalk.runs.subreports import set_outdated_aside
+from gazewalk.runs.timers import timer_tables
 from gazewalk.study import preflight
 from gazewalk.studyfile.study import Study
 
-MAIN_FILES = ("report.html", "parameters.csv", "scores.csv")
+LAST_STAGE = "Scoring, analysing and writing the report"
+# A run may take over the demo's folder, to go on from its fits.
+_MAY_REPLACE: dict[Command, tuple[Command, ...]] = {"run": ("run", "demo"), "demo": ("demo",), "recover": ("recover",)}
 
 
 class Resources(TypedDict, total=False):
@@ -34,39 +42,80 @@ class Resources(TypedDict, total=False):
 
 
 @contextmanager
-def fitted_in(
-    study: Study,
-    folder: OutputFolder,
-    files: Sequence[str],
-    models: Mapping[str, Model],
-    **resources: Unpack[Resources],
-) -> Iterator[tuple[OutputFolder, Results]]:
-    """Check everything, lock the folder, and fit the models. The caller goes on to write `files`."""
-    progress = resources.get("progress", no_progress)
+def checked_and_locked(
+    study: Study, out: Path, models: Mapping[str, Model], progress: Progress
+) -> Iterator[tuple[ResultsFolder, Sequence[Case]]]:
+    """The results folder and the models' cases, once nothing is left that would stop their fits or the report."""
     with serial_linear_algebra():
         progress("Checking the study", 0, None)
         cases = cases_of(study, models)
         preflight.check(study)
-        with folder:
-            folder.require_free(files)
-            results = fit_in_stages(study, cases, partial(fit_cases, study, folder=folder, **resources), progress)
-            progress("Scoring, analysing and writing the report", 0, None)
-            yield folder, results
+        with ResultsFolder(out) as folder:
+            yield folder, cases
+
+
+def claim(folder: ResultsFolder, command: Command) -> None:
+    """Refuse a folder in which this command would replace anything but its own results, and keep others out of it."""
+    require_no_results(folder.path, but_of=_MAY_REPLACE[command])
+    folder.require_free(["report.html", *(f"{name}.csv" for name in TABLES)])
+    if not command_of(folder.path):
+        folder.write({MANIFEST: manifest_bytes(command)})
+
+
+def run_as(
+    command: Command,
+    study: Study,
+    out: str | PathLike[str],
+    truth: pd.DataFrame | None = None,
+    sections: Callable[[Results], list[Section]] = contents.sections,
+    **resources: Unpack[Resources],
+) -> Results:
+    """A run on behalf of a command. `truth` has the parameters that a simulated study was made from."""
+    progress = resources.get("progress", no_progress)
+    with checked_and_locked(study, Path(out), study.models, progress) as (folder, cases):
+        claim(folder, command)
+        fit = partial(fit_cases, study, folder=folder, **resources)
+        fits = fit_in_stages(study, cases, partial(fit, place=POSTERIORS), progress)
+        tables = {} if command == "recover" else timer_tables(study, fit)
+        progress(LAST_STAGE, 0, None)
+        results = results_of(fits, command, tables if truth is None else tables | {"truth": truth})
+        fit_files = {case.name: case.file_name for case in fits.fitted}
+        earlier = (read_manifest(folder.path) or {}).get("title", study.title)
+        if Path(earlier).name != study.path.name:
+            folder.notes.append(f"These results replace those of {earlier}. Running that again would reuse its fits.")
+        save(folder, results, fit_files, contents.files(results, sections))
+        set_outdated_aside(folder, study)
+    return replace(results, notes=folder.notes)
 
 
 def run_study(
     study: Study,
     out: str | PathLike[str],
     *,
-    sections: Callable[[Results], list[Section]] = contents.study_sections,
+    sections: Callable[[Results], list[Section]] = contents.sections,
     **resources: Unpack[Resources],
 ) -> Results:
-    """Fit, score, analyse and report a study in the folder `out`, going on from any fits that are stored there."""
-    with fitted_in(study, OutputFolder(Path(out)), MAIN_FILES, study.models, **resources) as (folder, results):
-        tables = {"parameters.csv": results.parameters, "scores.csv": results.scores}
-        files = render(f"gazewalk: {study.path.resolve().parent.name}/{study.path.name}", sections(results))
-        folder.write_results(
-            {name: to_csv(table).encode() for name, table in tables.items()} | files | statistics.movies(study)
-        )
-        folder.keep_only_fits({case.file_name for case in results.fitted})
-    return results
+    """Fit, score, simulate and report a study, going on from any fits that are stored in its folder.
+
+    Parameters
+    ----------
+    study : Study
+        From `load_study`.
+    out : path
+        The results folder. An earlier run's tables and report there are replaced, and its fits are kept.
+    sections : callable, optional
+        Makes the report's sections from the results. With `lambda results: []` the report is empty, which saves its
+        time until `write_report` is called.
+    jobs : int, optional
+        The number of threads. The default is all cores, and no result depends on it.
+    scheduler : str, optional
+        The address of a Dask scheduler that makes the fits.
+    progress : callable, optional
+        Called with a stage's name, and how much of how much is done.
+
+    Returns
+    -------
+    Results
+        The same as `load_results(out)` gives from now on.
+    """
+    return run_as("run", study, out, None, sections, **resources)

@@ -5,10 +5,10 @@ import pandas as pd
 from gazewalk.analysis.contrasts import Contrasts, contrast_matrix, levels_of
 from gazewalk.data.values import as_numbers
 from gazewalk.errors import InputError
-from gazewalk.studyfile.study import Study
+from gazewalk.studyfile.base import BaseStudy
 
 
-def factors(study: Study) -> dict[str, Contrasts | None]:
+def factors(study: BaseStudy) -> dict[str, Contrasts | None]:
     """The conditions that tell fits apart and the columns with contrasts, where they have several levels."""
     names = dict.fromkeys([*study.conditions, *study.settings.contrasts])
     varied = [
@@ -19,23 +19,23 @@ def factors(study: Study) -> dict[str, Contrasts | None]:
     return {name: study.settings.contrasts.get(name) for name in varied}
 
 
-def covariates(study: Study) -> list[str]:
+def covariates(study: BaseStudy) -> list[str]:
     return list(study.settings.analysis.covariates)
 
 
-def _group_columns(study: Study) -> pd.DataFrame:
+def _group_columns(study: BaseStudy) -> pd.DataFrame:
     """A row for each fit's group, with its factors and covariates."""
     columns = list(dict.fromkeys([*study.by, *study.settings.contrasts, *covariates(study)]))
     return study.data.trials[columns].drop_duplicates()
 
 
-def with_group_columns(study: Study, table: pd.DataFrame) -> pd.DataFrame:
+def with_group_columns(study: BaseStudy, table: pd.DataFrame) -> pd.DataFrame:
     """A table with the study's `by` columns, joined to the factors and to the covariates as numbers."""
     joined = table.merge(_group_columns(study), on=study.by)
     return joined.assign(**as_numbers(joined[covariates(study)], "A covariate, row"))
 
 
-def check(study: Study) -> None:
+def check(study: BaseStudy) -> None:
     """Raise now for whatever would stop the analyses after the fits."""
     trials = study.data.trials
     for key, names in ("contrasts", study.settings.contrasts), ("analysis.covariates", covariates(study)):

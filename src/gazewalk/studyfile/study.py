@@ -1,26 +1,29 @@
 """A study: its data, densities, models and split, checked against each other."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
-from gazewalk.arrays import Bools
-from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex
+import numpy as np
+
+from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, as_seen, open_picture
 from gazewalk.data.reading import read_scanpaths
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError, choices
 from gazewalk.models import catalogue
-from gazewalk.models.custom import load_mechanism
+from gazewalk.models.custom import MechanismFiles
 from gazewalk.models.model import Model
-from gazewalk.studyfile.densities import DensitySettings, make_densities
+from gazewalk.studyfile.base import BaseStudy
+from gazewalk.studyfile.densities import make_densities
 from gazewalk.studyfile.settings import StudySettings, read_settings
 from gazewalk.studyfile.splits import held_out_trials
 
+_THUMBNAIL_PX = (600, 600)
 
-class Study:
+
+class Study(BaseStudy):
     """Make one with `load_study`."""
 
     def __init__(
@@ -31,7 +34,7 @@ class Study:
         with self.located("fit.fixation_range"):
             limits = settings.fit.fixation_range
             self.data = data.between(*limits) if limits else data.first(settings.fit.max_fixations)
-        self._given = densities
+        self._given, self.density_names = densities, list(densities or self.density_settings)
         self._densities: dict[tuple[str, int], Densities] = {}
         default_by = [name for name in ("subject", "task") if name in data.trials]
         self.by = default_by if settings.fit.by is None else list(settings.fit.by)
@@ -39,38 +42,27 @@ class Study:
             self.data.require_columns(self.by, "fit.by")
             for name, density in settings.densities.items():
                 self.data.require_columns(density.by, f"densities.{name}.by")
-            self.held_out: Bools = held_out_trials(self.data, settings.fit, self.by)
-        self._variants = {name: self._variant(name) for name in settings.models}
+            self.held_out = held_out_trials(self.data, settings.fit, self.by)
+        files = MechanismFiles(path.parent)
+        self.known_models = catalogue.MODELS | {name: self._variant(name, files) for name in settings.models}
         with self.located("fit.models"):
             self.models = {name: self.model(name) for name in settings.fit.models}
 
-    def __repr__(self) -> str:
-        return f"<Study {self.path}: {self.data!r}, models {', '.join(self.models)}>"
-
-    @contextmanager
-    def located(self, key: str = "") -> Iterator[None]:
-        """Start an error's message with the study file and the key."""
-        try:
-            yield
-        except InputError as error:
-            raise InputError(f"{self.path}{', ' + key if key else ''}: {error}") from None
-
-    def _variant(self, name: str) -> Model:
+    def _variant(self, name: str, files: MechanismFiles) -> Model:
         given = dict(self.settings.models[name])
         with self.located(f"models.{name}"):
             if name in catalogue.MODELS:
                 raise InputError("That is the name of a built-in model. Give the variant its own.")
-            given["mechanisms"] = [load_mechanism(each, self.path.parent) for each in given["mechanisms"]]
+            given["mechanisms"] = list(map(files.load, given["mechanisms"]))
             if ":" in (given["timing"] or ""):
-                given["timing"] = load_mechanism(given["timing"], self.path.parent)
+                given["timing"] = files.load(given["timing"])
             return catalogue.model(given.pop("base")).variant(name, **given)
 
     def model(self, name: str) -> Model:
         """One of the study file's variants, or a named model."""
-        known = catalogue.MODELS | self._variants
-        if name not in known:
-            raise InputError(f"There is no model '{name}'. {choices(name, known)}")
-        return known[name]
+        if name not in self.known_models:
+            raise InputError(f"There is no model '{name}'. {choices(name, self.known_models)}")
+        return self.known_models[name]
 
     def model_to_fit(self, name: str | None) -> Model:
         """The named model, or else the study's last with free parameters."""
@@ -81,35 +73,22 @@ class Study:
         return model
 
     @property
-    def folds(self) -> range:
-        return range(len(self.held_out))
-
-    def training(self, fold: int = 0) -> Scanpaths:
-        return self.data.take(~self.held_out[fold])
-
-    @property
-    def conditions(self) -> list[str]:
-        """The columns, other than the observer, that tell fits apart."""
-        return [name for name in self.by if name != "subject"]
+    def title(self) -> str:
+        return f"{self.path.resolve().parent.name}/{self.path.name}"
 
     @cached_property
     def stimuli(self) -> FileIndex | None:
         folder = self.settings.image.folder
         return None if folder is None else FileIndex(self.path.parent / folder, PICTURE_SUFFIXES)
 
-    @property
-    def density_settings(self) -> dict[str, DensitySettings]:
-        return self.settings.densities or {"pooled": DensitySettings(source="fixations")}
+    def thumbnail(self, image: str) -> np.ndarray | None:
+        if not (file := self.stimuli and self.stimuli.find(image)):
+            return None
+        picture = as_seen(open_picture(file))
+        picture.thumbnail(_THUMBNAIL_PX)
+        return np.asarray(picture)
 
-    @property
-    def density_names(self) -> list[str]:
-        return list(self._given or self.density_settings)
-
-    def densities(self, name: str | None = None, fold: int = 0) -> Densities:
-        """The named density's maps, or the first's. Bandwidths come from the fold's training trials."""
-        name = self.density_names[0] if name is None else name
-        if name not in self.density_names:
-            raise InputError(f"{self.path} has no density '{name}'. {choices(name, self.density_names)}")
+    def _maps(self, name: str, fold: int) -> Densities:
         if self._given:
             return self._given[name]
         wanted = self.density_settings[name]

@@ -1,0 +1,32 @@
+"""From a study's fits to its results."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from gazewalk.runs.fits import Fits
+from gazewalk.runs.results import Command, OnDemand, Results
+from gazewalk.runs.scoring import scores
+from gazewalk.runs.simulations import simulations, sources
+from gazewalk.runs.spectra import Spectra, fixated_spectra
+
+
+def results_of(fits: Fits, command: Command = "run", more_tables: Mapping[str, pd.DataFrame] | None = None) -> Results:
+    """The held-out trials are scored now. Simulations wait until they are asked for."""
+    study, tables = fits.study, {"parameters": fits.parameters, "scores": scores(fits), **(more_tables or {})}
+    if fits.separate and fits.population is not None:
+        tables |= {"population": fits.population, "separate_parameters": fits.separate.parameters}
+
+    def spectra() -> Spectra:
+        return fixated_spectra(study, sources(study, results.simulations))
+
+    results = Results(
+        study.title,
+        command,
+        tables,
+        {case.name: fits.posteriors[case] for case in fits.fitted},
+        {case.name: error for case, error in fits.failures.items()},
+        [case.name for case in fits.fitted if not fits.posteriors[case].converged],
+        OnDemand({"study": lambda: study, "simulations": lambda: simulations(fits), "spectra": spectra}),
+    )
+    return results
