@@ -1,12 +1,15 @@
 """Small inputs that many tests share."""
 
+import io
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
+from typer.testing import CliRunner
 
 import gazewalk as gw
+from gazewalk.cli import app
 from gazewalk.data.scanpaths import Scanpaths
 
 SIZE = (32.0, 24.0)
@@ -81,3 +84,23 @@ def command(*arguments):
 def gazewalk(*arguments, **options):
     """Run the command in a process of its own."""
     return subprocess.run(command(*arguments), capture_output=True, text=True, encoding="utf-8", check=False, **options)
+
+
+def invoke(*arguments):
+    """Run the command in this process. Bad input raises, and anything else must succeed."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def printed_table(*arguments):
+    return pd.read_csv(io.StringIO(invoke(*arguments).stdout), dtype=dict.fromkeys(["subject", "image", "trial"], str))
+
+
+def files_in(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def run_quietly(path, out=None, **resources):
+    """Without the report's figures, which take most of the time."""
+    return gw.run_study(gw.load_study(path), out or path.parent / "results", sections=lambda _: [], **resources)

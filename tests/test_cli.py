@@ -1,4 +1,3 @@
-import io
 import os
 import subprocess
 import sys
@@ -6,28 +5,21 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from builders import gazewalk, random_table, read, write_study
-from typer.testing import CliRunner
+from builders import gazewalk, invoke, printed_table, random_table, read, write_study
 
 import gazewalk as gw
-from gazewalk.cli import app
 from gazewalk.models.catalogue import MODELS
 
 TABLE = random_table(np.random.default_rng(0), subjects=["007", "7", "Zoë"], task=["a", "b"])
 
 
 def printed(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
+    return invoke(*arguments).stdout
 
 
 def test_score_prints_what_python_returns(tmp_path):
     path = write_study(tmp_path, TABLE, "[fit]\nmax_fixations = 5")
-    table = pd.read_csv(
-        io.StringIO(printed("score", path, "--model", "scenewalk2023", "--set", "sigma_a=5")),
-        dtype=dict.fromkeys(["subject", "image", "trial"], str),
-    )
+    table = printed_table("score", path, "--model", "scenewalk2023", "--set", "sigma_a=5")
     study = gw.load_study(path)
     pd.testing.assert_frame_equal(
         table, gw.model("scenewalk2023").score(study.data, study.densities(), {"sigma_a": 5}), check_dtype=False

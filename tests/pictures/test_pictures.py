@@ -3,13 +3,11 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from builders import blob_map, one_trial, random_table, read, write_study
+from builders import blob_map, invoke, one_trial, random_table, read, write_study
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
-from typer.testing import CliRunner
 
 import gazewalk as gw
-from gazewalk.cli import app
 from gazewalk.plots.drawing import draw_scanpaths
 from gazewalk.study.animation import animate_trial, maps_through_trial
 from gazewalk.study.prediction import predict_scanpaths
@@ -19,7 +17,7 @@ MAPS = gw.densities_from_arrays({"a": blob_map(np.random.default_rng(1))}, grid=
 
 
 def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).output
+    return invoke(*arguments).output
 
 
 def test_the_stimulus_density_and_fixations_share_their_coordinates():

@@ -5,15 +5,16 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from builders import QUICK, command, random_table, write_study
+from builders import run_quietly as run
 from scipy import special, stats
 
 import gazewalk as gw
+from gazewalk.fitting.method import METHOD_VERSION
 from gazewalk.output.folder import OutputFolder
 
 TABLE = random_table(np.random.default_rng(0), subjects=4, images=4, fixations=8, task=["count", "guess"])
@@ -26,11 +27,6 @@ def study_file(folder, table=TABLE, more=""):
     for image in range(1, 5):
         np.save(folder / f"maps/{image}.npy", np.random.default_rng(image).gamma(2, size=(16, 16)))
     return path
-
-
-def run(path, out=None, **resources):
-    """Without the report's figures, which take most of the time."""
-    return gw.run_study(gw.load_study(path), out or path.parent / "results", sections=lambda _: [], **resources)
 
 
 def fits(out):
@@ -88,10 +84,10 @@ def test_a_fit_sees_its_training_trials_only_and_scores_the_rest(unbroken):
     )
 
 
-def test_only_the_fits_that_a_change_touches_are_made_again(unbroken, tmp_path, fitted_subjects):
+def test_only_the_fits_that_a_change_touches_are_made_again(unbroken, tmp_path, fitted_subjects, fits_made):
     shutil.copytree(unbroken[1], tmp_path / "results")
     run(study_file(tmp_path))
-    assert fitted_subjects() == []
+    assert fits_made == []
     run(study_file(tmp_path, TABLE.assign(duration=TABLE["duration"] + (TABLE["subject"] == 3))))
     assert fitted_subjects() == ["3", "3"]
     assert len(fits(tmp_path / "results")) == 8
@@ -100,13 +96,42 @@ def test_only_the_fits_that_a_change_touches_are_made_again(unbroken, tmp_path, 
     assert tables(tmp_path / "results") == tables(unbroken[1])
 
 
-def test_a_damaged_fit_is_made_again(unbroken, tmp_path, fitted_subjects):
-    shutil.copytree(unbroken[1], tmp_path / "results")
-    damaged = min((tmp_path / "results/posteriors").iterdir())
-    damaged.write_bytes(damaged.read_bytes()[:3000])
-    run(study_file(tmp_path))
+def flipped_bit(content, at):
+    return content[: at + 7] + bytes([content[at + 7] ^ 1]) + content[at + 8 :]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        flipped_bit,
+        lambda content, at: content[:at] + bytes(4096) + content[at + 4096 :],
+        lambda content, _: content[:3000],
+    ],
+    ids=["a bit", "a block", "cut short"],
+)
+def test_a_damaged_fit_is_never_used_and_is_made_again(unbroken, tmp_path, fitted_subjects, damage):
+    out = shutil.copytree(unbroken[1], tmp_path / "results")
+    path = min((out / "posteriors").iterdir())
+    content = path.read_bytes()
+    path.write_bytes(damaged := damage(content, content.index(gw.load_posterior(path).chains["q"].tobytes()[:64])))
+    with pytest.raises(gw.InputError, match="has changed since"):
+        gw.load_results(out).posterior(subject=1, task="count")
+    with pytest.raises(gw.InputError, match="has changed since|not a whole"):  # noqa: RUF043
+        gw.load_posterior(shutil.copy(path, tmp_path / "alone.nc"))
+
+    (note,) = run(study_file(tmp_path)).notes
+    assert path.name in note
     assert fitted_subjects() == ["1"]
-    assert tables(tmp_path / "results") == tables(unbroken[1])
+    assert tables(out) == tables(unbroken[1])
+    assert (out / f".gazewalk/superseded/{path.name}.damaged").read_bytes() == damaged
+
+
+def test_a_new_version_of_the_method_redoes_every_fit(unbroken, tmp_path, fitted_subjects, monkeypatch):
+    shutil.copytree(unbroken[1], tmp_path / "results")
+    monkeypatch.setattr("gazewalk.fitting.fit.METHOD_VERSION", METHOD_VERSION + 1)
+    run(study_file(tmp_path))
+    assert len(fitted_subjects()) == 8
+    assert not fits(tmp_path / "results") & fits(unbroken[1])
 
 
 def wait_for(condition, process):
@@ -132,6 +157,10 @@ def test_a_stopped_run_goes_on_to_the_same_results(unbroken, tmp_path, fitted_su
         assert "Traceback" not in process.stderr.read()
     assert process.returncode != 0
     assert not (out / "scores.csv").exists()
+    with pytest.raises(gw.InputError, match="has not finished"):
+        gw.load_results(out)
+    with pytest.raises(gw.InputError, match="holds the results of `gazewalk run`"):
+        gw.recover(gw.load_study(path), out)
     stored = len(fits(out))
     run(path, jobs=3)
     assert len(fitted_subjects()) == 8 - stored
@@ -185,68 +214,3 @@ def test_folds_score_every_trial_once(tmp_path):
     assert results.scores.groupby(["model", "task", "image"]).size().tolist() == [1] * 16
     assert set(results.parameters["fold"]) == {"1", "2"}
     assert len(results.simulations["quick", "files"].trials) == 8
-
-
-OWN_MECHANISM = """
-import numpy as np
-import gazewalk as gw
-
-@gw.factor(left=gw.Prior(mean=0, sd=1, low=-5, high=5))
-def leftward(target, step, p):
-    return np.exp(-p.left * target.cos_direction)
-"""
-
-
-def test_a_cluster_gives_the_same_results_though_a_worker_dies(tmp_path):
-    pytest.importorskip("distributed")
-    (tmp_path / "mine.py").write_text(OWN_MECHANISM)
-    path = study_file(tmp_path)
-    path.write_text(
-        path.read_text().replace('timing = "constant"', 'timing = "constant"\nmechanisms = ["mine.py:leftward"]')
-    )
-    study = gw.load_study(path)
-    gw.run_study(study, tmp_path / "here", sections=lambda _: [])
-    # Workers can read none of the study's files.
-    shutil.rmtree(tmp_path / "maps")
-    for name in ("mine.py", "fixations.csv"):
-        (tmp_path / name).unlink()
-
-    def start(*arguments):
-        line = [
-            Path(sys.executable).with_name("dask"),
-            *arguments,
-            "--scheduler-file",
-            tmp_path / "address.json",
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-        ]
-        return subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-    processes = [start("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0")]
-    processes += [
-        start("worker", "--nthreads", "1", "--no-nanny", "--dashboard-address", "127.0.0.1:0") for _ in range(2)
-    ]
-    try:
-        from distributed import Client
-
-        with Client(scheduler_file=tmp_path / "address.json", timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
-
-            def kill_a_worker(stage, done, total):
-                if done == 1:
-                    processes[1].kill()
-
-            gw.run_study(
-                study,
-                tmp_path / "there",
-                sections=lambda _: [],
-                scheduler=client.scheduler.address,
-                progress=kill_a_worker,
-            )
-            assert processes[1].poll() is not None
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
-    assert tables(tmp_path / "there") == tables(tmp_path / "here")

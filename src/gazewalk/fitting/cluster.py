@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
+from threading import Event
 from typing import Any
 
 from gazewalk.errors import InputError, missing_extra
@@ -106,10 +107,9 @@ def _outcome(future: Any, watch: _Watch) -> Outcome:
 
 def run_on_cluster(fits: Sequence[Fit], address: str, progress: Progress) -> Generator[tuple[int, Outcome]]:
     with _connected(address) as client:
-        from distributed import wait
-
         watch, waiting = _Watch(client, address, progress), list(enumerate(fits))[::-1]
         running: dict[Any, int] = {}
+        has_news = Event()
         while waiting or running:
             for _ in range(min(watch.threads() + _QUEUED - len(running), len(waiting))):
                 position, fit = waiting.pop()
@@ -119,7 +119,8 @@ def run_on_cluster(fits: Sequence[Fit], address: str, progress: Progress) -> Gen
                     watch.threads()
                     raise
                 running[future] = position
-            with suppress(TimeoutError, CancelledError):
-                wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
+                future.add_done_callback(lambda _: has_news.set())
+            has_news.wait(timeout=1)
+            has_news.clear()
             for future in [each for each in running if each.done()]:
                 yield running.pop(future), _outcome(future, watch)

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+_TEXT = pd.Series([""]).dtype  # which differs between versions of pandas
+
 
 def _column(name: str, values: pd.Series) -> dict[str, Any]:
     if isinstance(values.dtype, np.dtype) and not values.dtype.hasobject:
@@ -23,8 +25,7 @@ def _series(column: dict[str, Any]) -> pd.Series:
     if "levels" not in column:
         return pd.Series(column["values"])
     values = np.array([*column["levels"], np.nan], object)[column["values"]]
-    # The name of text's own type differs between versions of pandas.
-    return pd.Series(values, dtype=None if column["type"] == "str" else column["type"])
+    return pd.Series(values, dtype=_TEXT if column["type"] == "str" else column["type"])
 
 
 def archived(contents: object) -> bytes:
