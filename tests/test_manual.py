@@ -1,6 +1,7 @@
 """The manual's examples, run as they are printed."""
 
 import json
+import pkgutil
 import re
 import shlex
 import tomllib
@@ -50,6 +51,13 @@ def test_the_tutorial(notebook, monkeypatch):
     assert Path("results/markov/report.html").exists()
 
 
+def test_the_results_page(notebook, monkeypatch):
+    monkeypatch.chdir(notebook[0])
+    names = {}
+    exec(blocks("results.md", "python")[0], names)
+    assert set(names["paths"].trials["subject"]) == {"1"}
+
+
 def test_the_api_page(notebook, monkeypatch):
     monkeypatch.chdir(notebook[0])
     names = {}
@@ -87,3 +95,11 @@ def test_every_command_and_function_that_the_manual_names_exists():
     commands = {command.name or command.callback.__name__ for command in app.registered_commands}
     assert set(re.findall(r"(?:^|`|run )gazewalk ([a-z]+) ?(?:`|$|[A-Z-]|\S+[./])", text, re.MULTILINE)) == commands
     assert set(re.findall(r"\bgw\.(\w+)", text)) <= set(gw.__all__)
+
+
+def test_every_import_that_the_manual_shows_works():
+    text = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
+    imports, paths = re.findall(r"^from gazewalk.*", text, re.MULTILINE), re.findall(r"`(gazewalk(?:\.\w+)+)", text)
+    assert "gazewalk.study.animation" in paths
+    exec("\n".join(imports), {})
+    assert all(map(pkgutil.resolve_name, paths))

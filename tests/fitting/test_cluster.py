@@ -63,8 +63,8 @@ def start_cluster(tmp_path_factory, processes):
     return started
 
 
-def killing(process):
-    return lambda stage, done, total: done == 1 and process.kill()
+def killing(process, after=1):
+    return lambda stage, done, total: done == after and process.kill()
 
 
 def test_a_cluster_without_the_studys_files_gives_the_same_results_though_a_worker_dies(
@@ -85,12 +85,13 @@ def test_a_cluster_without_the_studys_files_gives_the_same_results_though_a_work
     assert [name for name, table in here.tables.items() if not table.equals(there.tables[name])] == []
 
 
-def test_losing_the_last_worker_ends_the_run_and_keeps_its_fits(tmp_path, start_cluster, processes, monkeypatch):
+@pytest.mark.parametrize("after", [1, 6], ids=["in a stage", "between stages"])
+def test_losing_the_last_worker_ends_the_run_and_keeps_its_fits(after, tmp_path, start_cluster, processes, monkeypatch):
     monkeypatch.setattr(cluster, "_RESTART_SECONDS", 1)
     path, address = write_study(tmp_path, TABLE, QUICK), start_cluster(workers=1)
     with pytest.raises(ConnectionError, match="no workers left"):
-        run_quietly(path, scheduler=address, progress=killing(processes[1]))
-    assert 1 <= len(list(tmp_path.glob("results/posteriors/*.nc"))) < 6
+        run_quietly(path, scheduler=address, progress=killing(processes[1], after))
+    assert after <= len(list(tmp_path.glob("results/posteriors/*.nc")))
     assert not (tmp_path / "results/scores.csv").exists()
 
 

@@ -65,6 +65,15 @@ def test_commands_take_its_fits(old):
     )
 
 
+def test_a_table_may_have_other_line_ends_but_no_other_values(old):
+    path, scores = old / "results/scores.csv", gw.load_results(old / "results").scores
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert gw.load_results(old / "results").scores.equals(scores)
+    path.write_bytes(path.read_bytes().replace(b"007", b"7"))
+    with pytest.raises(gw.InputError, match=r"scores\.csv is missing, or has changed"):
+        gw.load_results(old / "results")
+
+
 def test_a_changed_fit_is_refused(old):
     path = min((old / "results/posteriors").glob("mine-*"))
     content = bytearray(path.read_bytes())

@@ -4,7 +4,8 @@ import logging
 import time
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from importlib.metadata import version
 from threading import Event
 from typing import Any
@@ -16,6 +17,7 @@ from gazewalk.progress import Progress
 
 _QUEUED = 128  # beyond the cluster's threads, so that one that grows on demand sees the demand
 _ANSWER_SECONDS = 15
+_BUSY_SECONDS = 60  # how long a scheduler may be silent
 _RESTART_SECONDS = 30  # time enough for a worker that Dask restarts to come back
 
 
@@ -63,64 +65,76 @@ def _connected(address: str) -> Iterator[Any]:
             logger.setLevel(level)
 
 
-class _Watch:
-    """Counts the cluster's threads, and notices when it has gone."""
+class Cluster:
+    """One connection for all the stages of a run, made when the first fit needs it."""
 
-    def __init__(self, client: Any, address: str, progress: Progress) -> None:
-        self._client, self._address, self._progress = client, address, progress
-        self._last_seen: float | None = None
-        self._has_waited = False
+    def __init__(self, address: str, progress: Progress) -> None:
+        self._address, self._progress, self._exits = address, progress, ExitStack()
+        self._had_workers = False
+        self._empty_since: float | None = None
 
-    def lost(self) -> ClusterError:
+    def close(self) -> None:
+        self._exits.close()
+
+    @cached_property
+    def _client(self) -> Any:
+        return self._exits.enter_context(_connected(self._address))
+
+    def _lost(self) -> ClusterError:
         return ClusterError(f"The Dask scheduler at {self._address} has stopped answering")
 
-    def threads(self) -> int:
+    def _threads(self) -> int:
+        """Raises once the scheduler or the last worker has gone."""
+        client, now = self._client, time.monotonic()
         try:
-            if self._client.status != "running":
-                raise self.lost()
-            threads = sum(self._client.nthreads(callback_timeout=4 * _ANSWER_SECONDS).values())
-        except (OSError, CancelledError):
-            raise self.lost() from None
+            if client.status != "running":
+                raise OSError
+            threads = sum(client.sync(client.scheduler.ncores, callback_timeout=_BUSY_SECONDS).values())
+        except (OSError, CancelledError, AttributeError):  # a client that is closing loses its `scheduler`
+            raise self._lost() from None
         if threads:
-            self._last_seen = time.monotonic()
-        elif self._last_seen is None and not self._has_waited:  # a batch queue may take hours to start the first
-            self._has_waited = True
+            self._had_workers, self._empty_since = True, None
+        elif self._empty_since is None:
+            self._empty_since = now
             self._progress(f"Waiting for a worker to join {self._address}", 0, None)
-        elif self._last_seen and time.monotonic() - self._last_seen > _RESTART_SECONDS:
+        elif self._had_workers and now - self._empty_since > _RESTART_SECONDS:  # the first may sit in a queue for hours
             raise ClusterError(f"The cluster at {self._address} has had no workers left for {_RESTART_SECONDS} s")
         return threads
 
+    def _submit(self, fit: Fit) -> Any:
+        try:
+            return self._client.submit(_run_on_worker, fit.packed(), version("gazewalk"), fit.identity, pure=False)
+        except Exception:
+            self._threads()
+            raise
 
-def _outcome(future: Any, watch: _Watch) -> Outcome:
-    from distributed import KilledWorker
+    def _outcome(self, future: Any) -> Outcome | None:
+        """None where the result went with its worker, so that Dask makes it again."""
+        from distributed import KilledWorker
 
-    try:
-        return future.result(timeout=4 * _ANSWER_SECONDS)
-    except ClusterError:
-        raise
-    except KilledWorker:
-        return InputError("Each worker that tried it died, perhaps for lack of memory.")
-    except Exception as error:
-        watch.threads()  # the fit is not to blame if the cluster has gone
-        return error
+        self._had_workers = True
+        try:
+            return future.result(timeout=_ANSWER_SECONDS)
+        except ClusterError:
+            raise
+        except CancelledError:  # as Dask does to every task when its connection breaks, even if it comes back
+            raise self._lost() from None
+        except KilledWorker:
+            return InputError("Each worker that tried it died, perhaps for lack of memory.")
+        except Exception as error:
+            self._threads()  # the fit is not to blame if the cluster has gone
+            return None if isinstance(error, TimeoutError) and future.status != "error" else error
 
-
-def run_on_cluster(fits: Sequence[Fit], address: str, progress: Progress) -> Generator[tuple[int, Outcome]]:
-    with _connected(address) as client:
-        watch, waiting = _Watch(client, address, progress), list(enumerate(fits))[::-1]
+    def run(self, fits: Sequence[Fit]) -> Generator[tuple[int, Outcome]]:
+        waiting, has_news = list(enumerate(fits))[::-1], Event()
         running: dict[Any, int] = {}
-        has_news = Event()
         while waiting or running:
-            for _ in range(min(watch.threads() + _QUEUED - len(running), len(waiting))):
+            for _ in range(min(self._threads() + _QUEUED - len(running), len(waiting))):
                 position, fit = waiting.pop()
-                try:
-                    future = client.submit(_run_on_worker, fit.packed(), version("gazewalk"), fit.identity, pure=False)
-                except Exception:
-                    watch.threads()
-                    raise
-                running[future] = position
+                running[future := self._submit(fit)] = position
                 future.add_done_callback(lambda _: has_news.set())
             has_news.wait(timeout=1)
             has_news.clear()
             for future in [each for each in running if each.done()]:
-                yield running.pop(future), _outcome(future, watch)
+                if (outcome := self._outcome(future)) is not None:
+                    yield running.pop(future), outcome

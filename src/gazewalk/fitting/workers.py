@@ -4,11 +4,10 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from threading import Event
 
-from gazewalk.fitting.cluster import run_on_cluster
+from gazewalk.fitting.cluster import Cluster
 from gazewalk.fitting.fit import Fit, Outcome, serial_linear_algebra
 from gazewalk.fitting.posterior import Posterior
 from gazewalk.models.batches import available_cores
-from gazewalk.progress import Progress, no_progress
 
 
 def _run_on_threads(fits: Sequence[Fit], cores: int) -> Generator[tuple[int, Outcome]]:
@@ -32,9 +31,7 @@ def _run_on_threads(fits: Sequence[Fit], cores: int) -> Generator[tuple[int, Out
 
 
 def run_fits(
-    fits: Sequence[Fit], jobs: int | None = None, scheduler: str | None = None, progress: Progress = no_progress
+    fits: Sequence[Fit], jobs: int | None = None, cluster: Cluster | None = None
 ) -> Generator[tuple[int, Outcome]]:
     """Yield each fit's position and its result or error, as they end. Only a few fits' maps are held at a time."""
-    if scheduler and fits:
-        return run_on_cluster(fits, scheduler, progress)
-    return _run_on_threads(fits, jobs or available_cores())
+    return cluster.run(fits) if cluster else _run_on_threads(fits, jobs or available_cores())

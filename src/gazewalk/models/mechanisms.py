@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
-from typing import Any, SupportsIndex
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -37,13 +37,18 @@ class Mechanism:
         """Its part in a fit's identity. Unlike `digest`, it errs on the side of changing."""
         return [self.digest, *([bytecode_digest(self.function), self.imported] if self.source else [])]
 
+    @property
+    def _given(self) -> tuple[Any, ...]:
+        """Without the hashes, which a worker takes from the code that it really has."""
+        return tuple(getattr(self, each.name) for each in fields(self))
+
     @cached_property
     def _pickled(self) -> bytes:
-        return bytes(cloudpickle.dumps(({each.name: getattr(self, each.name) for each in fields(self)}, self.digest)))
+        return bytes(cloudpickle.dumps((self._given, self.digest)))
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+    def __reduce__(self) -> Any:
         """A user's mechanism travels with all the code and values that it reaches, since a worker has no files."""
-        return (_unpickled, (type(self), self._pickled)) if self.source else super().__reduce_ex__(protocol)
+        return (_unpickled, (type(self), self._pickled)) if self.source else (type(self), self._given)
 
     def address(self, *, is_timer: bool) -> int:
         if self.source:
@@ -55,7 +60,7 @@ class Mechanism:
 def _unpickled(kind: type[Mechanism], content: bytes) -> Mechanism:
     """Once in a process, so that a worker compiles a mechanism once."""
     given, digest = cloudpickle.loads(content)
-    mechanism = kind(**given)
+    mechanism = kind(*given)
     vars(mechanism)["digest"] = digest
     return mechanism
 

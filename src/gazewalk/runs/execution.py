@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from gazewalk.errors import InputError
+from gazewalk.fitting.cluster import Cluster
 from gazewalk.fitting.workers import run_fits
 from gazewalk.progress import Progress, no_progress
 from gazewalk.runs.cases import Case
@@ -22,7 +23,7 @@ def fit_cases(
     folder: ResultsFolder | None = None,
     place: str = SPARE_FITS,
     jobs: int | None = None,
-    scheduler: str | None = None,
+    cluster: Cluster | None = None,
     progress: Progress = no_progress,
 ) -> Fits:
     """Fit every case that has free parameters. With a folder, its fits are reused and new ones stored in `place`."""
@@ -32,7 +33,7 @@ def fit_cases(
     stage += f" ({len(posteriors)} stored)" if posteriors else ""
     if wanted:
         progress(stage, 0, len(left))
-    with closing(run_fits([case.fit for case in left], jobs, scheduler, progress)) as outcomes:
+    with closing(run_fits([case.fit for case in left], jobs, cluster)) as outcomes:
         for done, (position, outcome) in enumerate(outcomes, 1):
             case = left[position]
             if isinstance(outcome, Exception):

@@ -1,7 +1,7 @@
 """Results folders of gazewalk 0.1.0, which have their tables as CSV and their fits, but no manifest."""
 
 import io
-from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,10 +29,17 @@ _TABLES = {
 }
 
 
-def _table(path: Path, first_number: str, noted: Collection[str]) -> pd.DataFrame:
-    if not path.is_file() or (noted and digest(path.read_bytes()) not in noted):
-        raise InputError(f"{path} is missing, or has changed since it was written. Restore it, or run the study again.")
-    table = pd.read_csv(io.BytesIO(path.read_bytes()), dtype=str, keep_default_na=False).rename(columns=unescaped)
+def _table(path: Path, first_number: str, noted: set[str]) -> pd.DataFrame:
+    with suppress(FileNotFoundError, KeyError, ValueError):
+        content = path.read_bytes()
+        # Git on Windows changes line ends, and nothing else.
+        if not noted or noted & {digest(content), digest(content.replace(b"\r\n", b"\n"))}:
+            return _parsed(content, first_number)
+    raise InputError(f"{path} is missing, or has changed since it was written. Restore it, or run the study again.")
+
+
+def _parsed(content: bytes, first_number: str) -> pd.DataFrame:
+    table = pd.read_csv(io.BytesIO(content), dtype=str, keep_default_na=False).rename(columns=unescaped)
     for position, name in enumerate(table):
         if position < table.columns.get_loc(first_number) or name == "fold":
             table[name] = table[name].map(unescaped)
@@ -75,7 +82,7 @@ def _names(folder: Path, parameters: pd.DataFrame) -> list[FitName]:
 def results_of_format_1(folder: Path, command: Command) -> Results:
     journal = journal_of(folder)
     tables = {
-        name: _table(folder / file, first_number, journal.get(file, ()))
+        name: _table(folder / file, first_number, journal.get(file, set()))
         for name, (file, first_number) in _TABLES.items()
         if "/" not in file or (folder / file).exists()
     }

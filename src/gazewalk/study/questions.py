@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Unpack
@@ -19,7 +18,6 @@ from gazewalk.report import identification as identification_report
 from gazewalk.report import summary
 from gazewalk.report.items import Item, Section, Table
 from gazewalk.report.page import render
-from gazewalk.runs.execution import fit_cases
 from gazewalk.runs.fits import Fits
 from gazewalk.runs.gathering import results_of
 from gazewalk.runs.results import Results
@@ -47,9 +45,9 @@ def _ask(
             f"{study.path} holds out no scored trials, and this is answered on those. Raise fit.test_fraction."
         )
     named, progress = {each.name: each for each in models or [model]}, resources.get("progress", no_progress)
-    with checked_and_locked(study, out.parent, named, progress) as (folder, cases):
+    with checked_and_locked(study, out.parent, named, resources) as (folder, cases, fit):
         folder.require_free([f"{out.name}/report.html"])
-        fits = fit_in_stages(study, cases, partial(fit_cases, study, folder=folder, **resources), progress)
+        fits = fit_in_stages(study, cases, fit, progress)
         for case, error in fits.failures.items():
             raise InputError(f"The fit of {case} failed: {error}")
         progress(LAST_STAGE, 0, None)

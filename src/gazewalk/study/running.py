@@ -1,7 +1,7 @@
 """A whole study, from its file to its report."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -10,6 +10,7 @@ from typing import TypedDict, Unpack
 
 import pandas as pd
 
+from gazewalk.fitting.cluster import Cluster
 from gazewalk.fitting.fit import serial_linear_algebra
 from gazewalk.models.model import Model
 from gazewalk.progress import Progress, no_progress
@@ -17,6 +18,7 @@ from gazewalk.report import contents
 from gazewalk.report.items import Section
 from gazewalk.runs.cases import Case, cases_of
 from gazewalk.runs.execution import fit_cases
+from gazewalk.runs.fits import Fits
 from gazewalk.runs.folder import ResultsFolder
 from gazewalk.runs.gathering import results_of
 from gazewalk.runs.manifest import MANIFEST, POSTERIORS, command_of, manifest_bytes, read_manifest, require_no_results
@@ -43,15 +45,17 @@ class Resources(TypedDict, total=False):
 
 @contextmanager
 def checked_and_locked(
-    study: Study, out: Path, models: Mapping[str, Model], progress: Progress
-) -> Iterator[tuple[ResultsFolder, Sequence[Case]]]:
-    """The results folder and the models' cases, once nothing is left that would stop their fits or the report."""
+    study: Study, out: Path, models: Mapping[str, Model], resources: Resources
+) -> Iterator[tuple[ResultsFolder, Sequence[Case], Callable[..., Fits]]]:
+    """Once nothing would stop the fits or the report: the folder, the models' cases, and `fit_cases` for both."""
+    progress, address = resources.get("progress", no_progress), resources.get("scheduler")
     with serial_linear_algebra():
         progress("Checking the study", 0, None)
         cases = cases_of(study, models)
         preflight.check(study)
-        with ResultsFolder(out) as folder:
-            yield folder, cases
+        with ResultsFolder(out) as folder, closing(Cluster(address, progress)) if address else nullcontext() as cluster:
+            jobs = resources.get("jobs")
+            yield folder, cases, partial(fit_cases, study, folder=folder, jobs=jobs, cluster=cluster, progress=progress)
 
 
 def claim(folder: ResultsFolder, command: Command) -> None:
@@ -72,9 +76,8 @@ def run_as(
 ) -> Results:
     """A run on behalf of a command. `truth` has the parameters that a simulated study was made from."""
     progress = resources.get("progress", no_progress)
-    with checked_and_locked(study, Path(out), study.models, progress) as (folder, cases):
+    with checked_and_locked(study, Path(out), study.models, resources) as (folder, cases, fit):
         claim(folder, command)
-        fit = partial(fit_cases, study, folder=folder, **resources)
         fits = fit_in_stages(study, cases, partial(fit, place=POSTERIORS), progress)
         tables = {} if command == "recover" else timer_tables(study, fit)
         progress(LAST_STAGE, 0, None)
