@@ -9,6 +9,7 @@ from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
+from gazewalk.models.kernel.vector.angles import finite_angle
 from gazewalk.models.kernel.vector.lanes import Lanes, lookup
 from gazewalk.models.kernel.vector.powers import ROUNDER
 from gazewalk.models.kernel.views import Candidates, Step
@@ -62,12 +63,12 @@ def _learn_amplitudes_and_turns(training: Scanpaths, _: Densities) -> Floats:
 
 def _turn(target: Candidates, step: Step, _: Any) -> Lanes:
     """Turns are as likely as in the training data."""
-    sector = (np.arctan2(target.sin_turn, target.cos_turn) / (2 * np.pi) + 0.5) * _SECTORS
+    sector = (finite_angle(target.sin_turn, target.cos_turn) / (2 * np.pi) + 0.5) * _SECTORS
     return np.where(step.last_amplitude > 0, lookup(step.table, sector), 1.0)
 
 
 def _amplitude_and_turn(target: Candidates, step: Step, _: Any) -> Lanes:
-    sector = np.minimum((np.arctan2(target.sin_turn, target.cos_turn) / (2 * np.pi) + 0.5) * _SECTORS, _SECTORS - 0.5)
+    sector = np.minimum((finite_angle(target.sin_turn, target.cos_turn) / (2 * np.pi) + 0.5) * _SECTORS, _SECTORS - 0.5)
     ring = np.minimum(target.amplitude * (_RINGS / _LONGEST) - 0.5 + ROUNDER - ROUNDER, _RINGS)
     return lookup(step.table, ring * (_SECTORS + 1) + np.where(step.last_amplitude > 0, sector, _SECTORS))
 

@@ -3,11 +3,12 @@
 import math
 from typing import Any, NamedTuple
 
-from numba import carray, njit
+from numba import carray, njit, types
+from numba.extending import intrinsic
 
 from gazewalk.arrays import Floats, Singles
-from gazewalk.models.kernel.vector import lane_math  # noqa: F401 (it lets mechanisms use NumPy's functions)
-from gazewalk.models.kernel.vector.lanes import Lanes, fma, maximum, minimum, spread, square_root
+from gazewalk.models.kernel.vector import functions, operators  # noqa: F401 (they let mechanisms read like NumPy)
+from gazewalk.models.kernel.vector.lanes import Lanes, fma, lanes_type, maximum, minimum, spread, square_root
 
 inlined = njit(error_model="numpy", forceinline=True)
 RECENT = 16  # how many earlier fixations the summaries of a trial's history look at
@@ -57,6 +58,22 @@ class Candidates(NamedTuple):
     tagging: Lanes
 
 
+_HISTORY = types.Array(types.float64, 1, "C", readonly=True)
+_NOT_DOUBLES = {
+    "number": types.int64,
+    **dict.fromkeys(("xs", "ys", "durations"), _HISTORY),
+    "table": _HISTORY.copy(dtype=types.float32),
+}
+STEP_TYPE = types.NamedTuple([_NOT_DOUBLES.get(name, types.float64) for name in Step._fields], Step)
+CANDIDATES_TYPE = types.NamedUniTuple(lanes_type, len(Candidates._fields), Candidates)
+
+
+@intrinsic
+def _read_only(_: Any, array: Any) -> Any:
+    """For an array that owns no memory, and so has no references to count."""
+    return array.copy(readonly=True)(array), lambda context, builder, signature, values: values[0]
+
+
 @inlined
 def step_at(
     n: int,
@@ -94,10 +111,10 @@ def step_at(
         seconds / max(min(n, RECENT), 1),
         size[0],
         size[1],
-        carray(x, n + 1),
-        carray(y, n + 1),
-        carray(duration, n),
-        table,
+        _read_only(carray(x, n + 1)),
+        _read_only(carray(y, n + 1)),
+        _read_only(carray(duration, n)),
+        _read_only(table),
     )
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, type_callable
 
 WIDTH = 32
 Lanes = Any  # the type exists in compiled code only
@@ -26,34 +26,92 @@ INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _MAY_FUSE = ("contract",)  # a product and a sum may round once, as one instruction
 
 
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+class VectorType(types.Type):
+    """Where branches give a variable two kinds of value, it takes the more general, and a number fills all lanes."""
+
+    def __init__(self, name: str, generality: int) -> None:
+        super().__init__(name=name)
+        self.generality = generality
+
+    def unify(self, _: Any, other: Any) -> Any:
+        if isinstance(other, VectorType):
+            return max(self, other, key=lambda each: each.generality)
+        if is_number(other):
+            return self if is_logical(other) else self.unify(_, lanes_type)
+        return None
 
 
-lanes_type = _LanesType()
+class FloatsType(VectorType):
+    """One that is held as a vector of float32."""
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
+mask_type = FloatsType("Mask", 0)  # 1 for true and 0 for false
+lanes_type = FloatsType("Lanes", 1)
+
+
+@register_model(FloatsType)
+class _FloatsModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, FLOATS)
 
+    # In a list, lanes are packed, since its memory is not aligned as the processor's vector moves require.
+    def get_data_type(self) -> Any:
+        return ir.LiteralStructType([FLOATS], packed=True)
 
-def has_lanes(*numba_types: Any) -> bool:
-    return lanes_type in numba_types
+    def as_data(self, builder: Any, value: Any) -> Any:
+        return builder.insert_value(self.get_data_type()(ir.Undefined), value, 0)
+
+    def from_data(self, builder: Any, value: Any) -> Any:
+        return builder.extract_value(value, 0)
+
+
+def _scalar(numba_type: Any) -> Any:
+    """Numba's `np.where` of three numbers gives an array without axes."""
+    return numba_type.dtype if isinstance(numba_type, types.Array) and not numba_type.ndim else numba_type
+
+
+def is_number(numba_type: Any) -> bool:
+    return isinstance(_scalar(numba_type), types.Boolean | types.Integer | types.Float)
+
+
+def is_logical(*numba_types: Any) -> bool:
+    return all(each == mask_type or isinstance(_scalar(each), types.Boolean) for each in numba_types)
+
+
+def are_operands(*numba_types: Any) -> bool:
+    """Whether these are vectors, or vectors and numbers."""
+    others = [each for each in numba_types if not is_number(each)]
+    return bool(others) and all(isinstance(each, VectorType) for each in others)
+
+
+def are_plain(*numba_types: Any) -> bool:
+    return lanes_type in numba_types and all(
+        each == lanes_type or isinstance(each, types.Integer | types.Float) for each in numba_types
+    )
 
 
 def integers(values: int | list[int]) -> Any:
     return ir.Constant(INTEGERS, values if isinstance(values, list) else [values] * WIDTH)
 
 
-def _spread(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
-    if numba_type == lanes_type:
-        return value
-    single = context.cast(builder, value, numba_type, types.float32)
+@lower_cast(FloatsType, FloatsType)
+def _unchanged(_context: Any, _builder: Any, _source: Any, _target: Any, value: Any) -> Any:
+    return value
+
+
+@lower_cast(types.Number, FloatsType)
+@lower_cast(types.Boolean, FloatsType)
+@lower_cast(types.Array, FloatsType)
+def _in_every_lane(context: Any, builder: Any, source: Any, _target: Any, value: Any) -> Any:
+    if isinstance(source, types.Array):
+        value = context.unpack_value(builder, source.dtype, context.make_array(source)(context, builder, value).data)
+    single = context.cast(builder, value, types.unliteral(_scalar(source)), types.float32)
     first = builder.insert_element(ir.Constant(FLOATS, ir.Undefined), single, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, integers(0))
+
+
+def _spread(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
+    return context.cast(builder, value, numba_type, lanes_type)
 
 
 def lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -63,7 +121,7 @@ def lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lower
 
 
-def _llvm(builder: Any, name: str, *values: Any) -> Any:
+def llvm(builder: Any, name: str, *values: Any) -> Any:
     function_type = ir.FunctionType(FLOATS, [FLOATS] * len(values))
     return builder.call(
         cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.v{WIDTH}f32"), values
@@ -85,21 +143,28 @@ def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     return builder.fpext(builder.extract_element(vector, ir.IntType(32)(0)), ir.DoubleType())
 
 
-def _define_operator(symbols: tuple[Any, ...], emit: Callable[..., Any]) -> None:
+def _define_operator(symbols: tuple[Any, ...], emit: Callable[..., Any], by_number: Any = None) -> None:
+    """For lanes and numbers. `operators.py` extends it to the other kinds of vector."""
+
     def typer(left: Any, right: Any) -> Any:
-        return lanes_type if has_lanes(left, right) else None
+        return lanes_type if are_plain(left, right) else None
 
     for symbol in symbols:
         type_callable(symbol)(lambda context: typer)
-        for operands in (lanes_type, lanes_type), (lanes_type, types.Number), (types.Number, lanes_type):
-            lower_builtin(symbol, *operands)(lowering(emit))
+        lower_builtin(symbol, FloatsType, FloatsType)(lowering(emit))
+        lower_builtin(symbol, types.Number, FloatsType)(lowering(emit))
+        lower_builtin(symbol, FloatsType, types.Number)(lowering(by_number or emit))
+
+
+def _times_inverse(builder: Any, vector: Any, divisor: Any) -> Any:
+    """A number is inverted once, before a loop. LLVM's flag for that would also make 1 / √0 NaN."""
+    return builder.fmul(vector, builder.fdiv(ir.Constant(FLOATS, [1.0] * WIDTH), divisor))
 
 
 _define_operator((operator.add, operator.iadd), partial(ir.IRBuilder.fadd, flags=_MAY_FUSE))
 _define_operator((operator.sub, operator.isub), partial(ir.IRBuilder.fsub, flags=_MAY_FUSE))
 _define_operator((operator.mul, operator.imul), partial(ir.IRBuilder.fmul, flags=_MAY_FUSE))
-# A divisor that stays the same through a loop may be inverted once, before it.
-_define_operator((operator.truediv, operator.itruediv), partial(ir.IRBuilder.fdiv, flags=("arcp",)))
+_define_operator((operator.truediv, operator.itruediv), ir.IRBuilder.fdiv, _times_inverse)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -144,7 +209,7 @@ def counting_from(_: Any, first: Any) -> Any:
 def fma(_: Any, factor: Any, other_factor: Any, addend: Any) -> Any:
     """`factor * other_factor + addend`, in one instruction where the processor has it."""
     return lanes_type(factor, other_factor, addend), lowering(
-        lambda builder, *vectors: _llvm(builder, "fmuladd", *vectors)
+        lambda builder, *vectors: llvm(builder, "fmuladd", *vectors)
     )
 
 
@@ -162,12 +227,17 @@ def minimum(_: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def magnitude(_: Any, value: Any) -> Any:
-    return lanes_type(value), lowering(lambda builder, vector: _llvm(builder, "fabs", vector))
+    return lanes_type(value), lowering(lambda builder, vector: llvm(builder, "fabs", vector))
 
 
 @intrinsic
 def square_root(_: Any, value: Any) -> Any:
-    return lanes_type(value), lowering(lambda builder, vector: _llvm(builder, "sqrt", vector))
+    return lanes_type(value), lowering(lambda builder, vector: llvm(builder, "sqrt", vector))
+
+
+@intrinsic
+def with_sign_of(_: Any, value: Any, signed: Any) -> Any:
+    return lanes_type(value, signed), lowering(lambda builder, *vectors: llvm(builder, "copysign", *vectors))
 
 
 @intrinsic

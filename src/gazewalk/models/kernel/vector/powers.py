@@ -7,7 +7,7 @@ import numpy as np
 
 from gazewalk.arrays import Floats
 from gazewalk.models.kernel.vector.float_bits import add_to_exponent, mantissa_near_one, not_below, shifted_exponent
-from gazewalk.models.kernel.vector.lanes import Lanes, compiled, fma
+from gazewalk.models.kernel.vector.lanes import Lanes, compiled, fma, spread
 
 LOWEST_POWER = -120.0  # results stay clear of denormals, which some processors handle a hundred times slower
 ROUNDER = 1.5 * 2**23  # adding this to a float32 leaves the nearest integer in its lowest bits
@@ -23,6 +23,15 @@ def through_origin(function: Callable[[Floats], Floats], low: float, high: float
 _LOG2 = through_origin(lambda m: np.log2(1 + m), 2**-0.5 - 1, 2**0.5 - 1, 7)
 _ROUGH_LOG = through_origin(np.log1p, 2**-0.5 - 1, 2**0.5 - 1, 5)
 _EXP2 = through_origin(lambda r: np.exp2(r) - 1, -0.5, 0.5, 5)
+
+
+@compiled
+def polynomial(x: Lanes, constant: float, coefficients: tuple[float, ...]) -> Lanes:
+    """With the coefficients of x¹ and up."""
+    series = spread(coefficients[-1])
+    for k in range(len(coefficients) - 2, -1, -1):
+        series = fma(series, x, coefficients[k])
+    return fma(series, x, constant)
 
 
 @compiled
