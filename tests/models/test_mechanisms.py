@@ -205,8 +205,8 @@ def test_a_users_factor_and_timer_simulate_score_and_fit(own):
 @pytest.mark.parametrize(
     ("name", "argument", "message"),
     [
-        ("branching", "mechanisms", "'branching' does not compile.*np.where"),
-        ("undefined", "mechanisms", "'undefined' gave a negative, infinite or NaN"),
+        ("branching", "mechanisms", "'branching' does not compile.*`if`.*line 15 in branching.*np.where"),
+        ("undefined", "mechanisms", "'undefined' gave a negative, infinite or NaN factor at fixation 1"),
         ("backwards", "timing", "'backwards' gave a scale or spread"),
         ("peeking", "timing", "'peeking' gave a scale or spread"),
     ],

@@ -8,13 +8,11 @@ import numpy as np
 from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
-from gazewalk.errors import InputError
 from gazewalk.models.definition import NOISE, Definition
+from gazewalk.models.failures import call_kernel
 from gazewalk.models.kernel.guide import Fine, guess
-from gazewalk.models.kernel.hooks import ALL_WELL
 from gazewalk.models.kernel.layout import PARAMETER_ROW, Hooks, Trials, workspace
 from gazewalk.models.kernel.walk import walk
-from gazewalk.models.mechanisms import Mechanism
 from gazewalk.models.parameters import Values
 
 _NO_PROBABILITIES, _NO_MAPS, _NO_NOISE = np.zeros(0), np.zeros((0, 0, 0, 0), np.float32), np.zeros((0, 0))
@@ -91,14 +89,6 @@ def all_pairs(rows: int, trials: Trials) -> Ints:
     return np.column_stack([row, trial, row * len(trials.x) + trials.bounds[trial]])
 
 
-def failure(mechanism: Mechanism, is_timer: bool) -> InputError:
-    what = "timer" if is_timer else "mechanism"
-    needed = "a scale or spread that is not a positive number" if is_timer else "a negative, infinite or NaN factor"
-    return InputError(
-        f"The {what} '{mechanism.name}' gave {needed}. Check {', '.join(mechanism.parameters) or 'its code'}."
-    )
-
-
 def run(
     model: Definition,
     values: Values,
@@ -118,18 +108,19 @@ def run(
     rows, cells = max(row_count(values), pairs[:, 0].max() + 1), trials.saliency.shape[1]
     settings, hooks = kernel_settings(model, values, rows), kernel_hooks(model, values, rows, timed=len(noise) > 0)
 
-    def run_piece(piece: Ints) -> int:
+    def run_piece(piece: Ints) -> None:
         if fine:
-            return int(guess(*fine.workspaces(trials), fine, trials, settings, hooks, piece, probability))
-        return int(walk(workspace(cells, cells), trials, settings, hooks, piece, probability, maps, noise))
+            call_kernel(
+                model, values, guess, *fine.workspaces(trials), fine, trials, settings, hooks, piece, probability
+            )
+        else:
+            work = workspace(cells, cells)
+            call_kernel(model, values, walk, work, trials, settings, hooks, piece, probability, maps, noise)
 
     size = len(pairs) * len(trials.x) // len(trials.size) * cells**2
     threads = min(jobs or available_cores(), size // _CELLS_WORTH_A_THREAD)
     if threads > 1:
         with ThreadPoolExecutor(threads) as pool:
-            statuses = list(pool.map(run_piece, np.array_split(pairs, threads * _PIECES_PER_THREAD)))
+            list(pool.map(run_piece, np.array_split(pairs, threads * _PIECES_PER_THREAD)))
     else:
-        statuses = [run_piece(pairs)]
-    for status in statuses:
-        if status != ALL_WELL:
-            raise failure(model.mechanisms[status], is_timer=status == len(model.factors))
+        run_piece(pairs)

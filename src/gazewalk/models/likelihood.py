@@ -11,6 +11,7 @@ from gazewalk.density.base import Densities
 from gazewalk.density.grid import sampled
 from gazewalk.models import batches
 from gazewalk.models.definition import NOISE, Definition
+from gazewalk.models.failures import call_kernel
 from gazewalk.models.kernel.choice import with_noise
 from gazewalk.models.kernel.guide import Fine
 from gazewalk.models.kernel.layout import Trials, workspace
@@ -68,17 +69,20 @@ class Likelihood:
         """Of each scored fixation's cell."""
         return self.after_noise(self.before_noise(values), values)
 
-    def temporal(self, values: Values) -> Floats:
-        """Of each scored duration's density per second, and NaN where one of our timers has no valid rate."""
+    def temporal(self, values: Values, *, refuse_invalid: bool = False) -> Floats:
+        """Of each scored duration's density per second.
+
+        Where a timer has no valid rate, a user's is always refused. One of ours gives NaN, which a sampler avoids.
+        """
         assert self.model.timer
         rows = batches.row_count(values)
         timing = np.full((2, rows, len(self.timed)), np.nan)
-        time_fixations(
-            workspace(1, 1), self.trials, batches.kernel_hooks(self.model, values, rows, timed=True), self.timed, timing
+        hooks = batches.kernel_hooks(self.model, values, rows, timed=True)
+        must_be_valid = refuse_invalid or bool(self.model.timer.mechanism.source)
+        call_kernel(
+            self.model, values, time_fixations, workspace(1, 1), self.trials, hooks, self.timed, timing, must_be_valid
         )
         scale, spread = timing
-        if self.model.timer.mechanism.source and np.isnan(scale).any():
-            raise batches.failure(self.model.timer.mechanism, is_timer=True)
         family = self.model.timer.family
         with np.errstate(over="ignore"):
             z = (self.log_durations - np.log(scale)) / spread

@@ -7,6 +7,7 @@ from scipy import special
 from gazewalk.arrays import Floats, Ints
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
+from gazewalk.errors import InputError
 from gazewalk.models import batches
 from gazewalk.models.definition import Definition
 from gazewalk.models.likelihood import Likelihood
@@ -29,9 +30,9 @@ def _bits(model: Definition, data: Scanpaths, maps: Densities, values: Values, j
     nats = np.full((len(data), 2), np.nan)
     nats[data.position_scored, 0] = _averaged_over_rows(likelihood.spatial(values), data.trial_of[data.position_scored])
     if model.timer:
-        temporal = likelihood.temporal(values)
+        temporal = likelihood.temporal(values, refuse_invalid=True)
         if np.isnan(temporal).any():
-            raise batches.failure(model.timer.mechanism, is_timer=True)
+            raise InputError(f"The timer '{model.timer.mechanism.name}' gives a duration no density at these values.")
         nats[data.duration_scored, 1] = _averaged_over_rows(temporal, data.trial_of[data.duration_scored])
     return nats / np.log(2)
 

@@ -1,4 +1,4 @@
-"""Compiles a mechanism's Python function into the kernel's C signature."""
+"""Compiles a mechanism's Python function into the kernel's signature."""
 
 # The templates' arguments are fixed by `hooks.SIGNATURE`, and `callback` supplies their free names.
 # mypy: allow-untyped-defs
@@ -11,16 +11,23 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from numba import carray, cfunc
+from numba import carray, njit, types
+from numba.extending import intrinsic
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from gazewalk.models.kernel.caching import can_cache, keyed_on_sources
-from gazewalk.models.kernel.hooks import NOTHING, SIGNATURE
+from gazewalk.models.kernel.checking import checked, checking_indices
+from gazewalk.models.kernel.hooks import OUT_OF_RANGE, SIGNATURE
 from gazewalk.models.kernel.layout import UNIT
+from gazewalk.models.kernel.rescaling import NOTHING, is_in_range, unscaled
+from gazewalk.models.kernel.vector.exponentials import weight_and_power
 from gazewalk.models.kernel.vector.lanes import (
     WIDTH,
+    VectorType,
     counting_from,
     fma,
+    is_logical,
+    is_number,
     largest,
     load,
     maximum,
@@ -30,65 +37,130 @@ from gazewalk.models.kernel.vector.lanes import (
     total,
     where_positive,
 )
-from gazewalk.models.kernel.views import inlined, step_at, target_at
+from gazewalk.models.kernel.views import CANDIDATES_TYPE, STEP_TYPE, inlined, step_at, target_at
 
 mechanism: Any = None
 Parameters: Any = None
 PARAMETER_COUNT = 0
+IS_OURS = GIVES_MASK = False
+
+
+class WrongReturn(Exception):
+    """A mechanism compiles, but does not return what its kind must."""
+
+
+@intrinsic
+def _given(_: Any, value: Any) -> Any:
+    """What a mechanism returned, where one of its branches might have returned nothing."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = values[0]
+        if isinstance(value, types.Optional):
+            optional = context.make_helper(builder, value, result)
+            with builder.if_then(builder.not_(optional.valid), likely=False):
+                context.call_conv.return_user_exc(builder, ValueError, ("it came to its end without a return",))
+            result = optional.data
+        context.nrt.incref(builder, signature.return_type, result)
+        return result
+
+    return _unless_none(value)(value), lower
+
+
+def _unless_none(kind: Any) -> Any:
+    return kind.type if isinstance(kind, types.Optional) else kind
 
 
 def _factor(
     values, table, table_size, x, y, duration, follows, n, number, width, height, here, peak_share,
-    cells, first_x, first_y, rows, columns, saliency, attention, tagging, priority, _timing,
+    cells, first_x, first_y, rows, columns, saliency, attention, tagging, priority, weights, powers, _returned,
 ):  # fmt: skip
     p = Parameters(*to_fixed_tuple(carray(values, PARAMETER_COUNT), PARAMETER_COUNT))
     local, learnt = (here, peak_share), carray(table, table_size)
     step = step_at(n, number, (x, y, duration, follows), (width, height), local, learnt, True)
     shape, scale = (-(-columns // WIDTH), rows, WIDTH), cells**2 / UNIT
     s, a, f, u = carray(saliency, shape), carray(attention, shape), carray(tagging, shape), carray(priority, shape)
-    whole = lowest = spread(0.0)
-    for strip in range(shape[0]):
-        sums, column = spread(0.0), counting_from(strip * WIDTH)
-        across = fma(column, width / cells, first_x)
-        for i in range(rows):
-            # Clear of the floor, so that scaling leaves no denormal.
-            attended, tagged = maximum(load(a, strip, i), 1e-18) * scale, maximum(load(f, strip, i), 1e-18) * scale
-            down = first_y + i * (height / cells)
-            target = target_at(step, across, down, load(s, strip, i) * cells**2, attended, tagged)
-            factor = where_positive(columns - column, mechanism(target, step, p), 0.0)
-            product = load(u, strip, i) * factor
-            store(u, strip, i, product)
-            sums, lowest = sums + product, minimum(lowest, factor)
-        whole += sums
-    return math.nan if largest(0.0 - lowest) > 0 else total(whole) + NOTHING
+    noted_weights, noted_powers = carray(weights, shape), carray(powers, shape)
+    # Our factors keep within a float32. If a user's does not, a second pass restores the map and notes the factor.
+    for attempt in range(1 if IS_OURS else 2):
+        whole = lowest = highest = spread(0.0)
+        for strip in range(shape[0]):
+            sums, column = spread(0.0), counting_from(strip * WIDTH)
+            across, on_grid = fma(column, width / cells, first_x), columns - column
+            for i in range(rows):
+                # Clear of the floor, so that scaling leaves no denormal.
+                attended = maximum(load(a, strip, i), 1e-18) * scale
+                tagged = maximum(load(f, strip, i), 1e-18) * scale
+                down = first_y + i * (height / cells)
+                target = target_at(step, across, down, load(s, strip, i) * cells**2, attended, tagged)
+                weight, power = weight_and_power(_given(mechanism(target, step, p)))
+                weight = where_positive(on_grid, weight, 0.0)
+                if attempt:
+                    store(u, strip, i, load(noted_weights, strip, i))
+                    store(noted_weights, strip, i, weight)
+                    store(noted_powers, strip, i, where_positive(on_grid, power, 0.0))
+                    continue
+                before = load(u, strip, i)
+                if not IS_OURS:
+                    store(noted_weights, strip, i, before)
+                product = before * unscaled(weight, power)
+                store(u, strip, i, product)
+                sums, lowest, highest = sums + product, minimum(lowest, weight), maximum(highest, weight)
+            whole += sums
+        is_negative = largest(0.0 - lowest) > 0
+        if IS_OURS:
+            return math.nan if is_negative else total(whole) + NOTHING
+        if attempt == 0 and not is_negative and (GIVES_MASK or is_in_range(total(whole), largest(highest))):
+            return total(whole) + NOTHING
+    return OUT_OF_RANGE
 
 
 def _timer(
     values, table, table_size, x, y, duration, follows, n, number, width, height, here, peak_share,
-    _cells, _first_x, _first_y, _rows, _columns, _saliency, _attention, _tagging, _priority, timing,
+    _cells, _first_x, _first_y, _rows, _columns, _saliency, _attention, _tagging, _priority, _weights, _powers, timing,
 ):  # fmt: skip
     p = Parameters(*to_fixed_tuple(carray(values, PARAMETER_COUNT), PARAMETER_COUNT))
     local, learnt = (here, peak_share), carray(table, table_size)
     step = step_at(n, number, (x, y, duration, follows), (width, height), local, learnt, False)
-    timing[0], timing[1] = mechanism(step, p)
+    typical, variation = _given(mechanism(step, p))
+    timing[0], timing[1] = typical.item(), variation.item()
     return timing[0] + timing[1] if timing[0] > 0 and timing[1] > 0 else math.nan
 
 
+def _is_pair(kind: Any) -> bool:
+    if isinstance(kind, types.BaseTuple):
+        return len(kind) == 2 and all(map(is_number, kind))
+    return isinstance(kind, types.List | types.Array) and getattr(kind, "ndim", 1) == 1 and is_number(kind.dtype)
+
+
+def _users_scope(function: Callable[..., Any], parameters: Any, is_timer: bool) -> dict[str, Any]:
+    """Compile a user's function before the template, so that the checks on its indices do not slow ours."""
+    compiled = checked(getattr(function, "py_func", function), error_model="numpy", forceinline=True)
+    p = types.BaseTuple.from_types([types.float64] * len(parameters._fields), parameters)
+    with checking_indices():
+        compiled.compile((STEP_TYPE, p) if is_timer else (CANDIDATES_TYPE, STEP_TYPE, p))
+    compiled.disable_compile()
+    returned = _unless_none(compiled.nopython_signatures[0].return_type)
+    if returned == types.none:
+        raise WrongReturn("It returns nothing.")
+    if not (_is_pair(returned) if is_timer else is_number(returned) or isinstance(returned, VectorType)):
+        raise WrongReturn("It returns the wrong kind of value.")
+    return {"mechanism": compiled, "GIVES_MASK": is_logical(returned)}
+
+
 @cache
-def callback(function: Callable[..., Any], parameter_names: tuple[str, ...], is_timer: bool) -> Any:
-    """The compiled function, whose `address` the kernel calls.
+def callback(function: Callable[..., Any], parameter_names: tuple[str, ...], is_timer: bool) -> tuple[int, Any]:
+    """The address that the kernel calls, and the compiled function, which keeps it alive.
 
     The mechanism goes in as a global of a copy of the template: a closure would miss the disk cache on every start.
     """
-    names = parameter_names or ("none",)
-    scope = {
-        "mechanism": inlined(function),
-        "Parameters": namedtuple("Parameters", names),
-        "PARAMETER_COUNT": len(names),
-    }
+    parameters = namedtuple("Parameters", parameter_names or ("none",))  # type: ignore[misc]
+    is_ours = (function.__module__ or "").startswith("gazewalk.")
+    scope = {"mechanism": inlined(function)} if is_ours else _users_scope(function, parameters, is_timer)
+    scope |= {"Parameters": parameters, "PARAMETER_COUNT": len(parameters._fields), "IS_OURS": is_ours}
     bound = FunctionType((_timer if is_timer else _factor).__code__, globals() | scope)
     # A user's function may call into files that we cannot watch, so only our own are cached.
-    is_ours = function.__module__.startswith("gazewalk.")
     if is_ours:
-        keyed_on_sources(bound, function.__name__, names, Path(inspect.getfile(function)).read_text("utf-8"))
-    return cfunc(SIGNATURE, cache=is_ours and can_cache(), error_model="numpy")(bound)
+        keyed_on_sources(bound, function.__name__, parameter_names, Path(inspect.getfile(function)).read_text("utf-8"))
+    compiled = njit(SIGNATURE, cache=is_ours and can_cache(), error_model="numpy")(bound)
+    (result,) = compiled.overloads.values()
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name), compiled

@@ -14,7 +14,7 @@ from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
 from gazewalk.models.kernel.choice import combine, sharpen
 from gazewalk.models.kernel.dynamics import advance, begin, commit, flushed, reset, update_attention, update_tagging
-from gazewalk.models.kernel.hooks import ALL_WELL, Local, apply_factors, local_saliency
+from gazewalk.models.kernel.hooks import ALL_WELL, INVALID, Local, apply_factors, local_saliency
 from gazewalk.models.kernel.layout import (
     CROSS,
     FIXATION_WINDOW,
@@ -47,7 +47,11 @@ class Fine(NamedTuple):
         """The coarse grid's, the probes', and lines on the full grid."""
         coarse = workspace(*trials.saliency.shape[1:])
         probes = workspace(1, int(np.diff(trials.bounds).max()))
-        return coarse, probes._replace(by_zones=coarse.by_zones), workspace(0, self.cells).lines
+        return (
+            coarse,
+            probes._replace(by_zones=coarse.by_zones, last_call=coarse.last_call),
+            workspace(0, self.cells).lines,
+        )
 
 
 @compiled
@@ -127,6 +131,8 @@ def guess(
             weights = sharpen(work, p, choice, path.cells, math.nan)
             _average_cross(work.lines, path.cells, lines, fine.cells)
             whole, status = finish_map(work, path, p, hooks, row, n, combine(work, weights, cross))
+            if status == INVALID:  # a factor that vanishes may only have fallen between the coarse cells
+                return status
             sharpen(probes, p, choice, path.cells, weights.top)
             combine(probes, weights, cross)
             x, y = (columns[n + 1] + 0.5) / fine.cells * path.width, (rows[n + 1] + 0.5) / fine.cells * path.height
@@ -135,8 +141,8 @@ def guess(
             value, _ = apply_factors(
                 hooks, row, probes, path, n, local, Cells(x, y, 1, 1, n + 1), probes.priority[at(0, n + 1)]
             )
-            if status != ALL_WELL:
-                return status
+            if probes.returned[0] != work.returned[0]:
+                value *= 2.0 ** (probes.returned[0] - work.returned[0])
             # Windows far narrower than a coarse cell can overflow the probes.
             estimate = min(value / whole / area, 1.0) if value >= 0 else 0.0
             probability[offset + n + 1] = max(estimate, p.zeta_floor / fine.cells**2)

@@ -89,10 +89,13 @@ class Workspace(NamedTuple):
     tagging: Singles
     priority: Singles  # a, and then u
     inhibition: Singles  # f
+    weights: Singles  # scratch for a user's factor
+    powers: Singles
     lines: Singles  # one-dimensional profiles, named by the constants below
     by_zones: Floats  # the weights behind ATTENTION_TERMS
     row_sums: Floats
-    timing: Floats  # the scale and spread that a timer returns
+    returned: Floats  # a timer's scale and spread, or log₂ of what a factor divided the map by
+    last_call: Ints  # which mechanism, parameter row and fixation number, for the message if it fails
 
 
 # Rows of `Workspace.lines`. A two-dimensional window takes two: along x, then along y.
@@ -129,11 +132,10 @@ def _aligned_zeros(shape: tuple[int, ...], stagger: int) -> Singles:
 
 def workspace(rows: int, cells: int) -> Workspace:
     padded = -(-cells // WIDTH) * WIDTH
-    saliency, attention, tagging, priority, inhibition = (
-        _aligned_zeros((padded // WIDTH, rows, WIDTH), k) for k in range(5)
+    saliency, attention, tagging, priority, inhibition, weights, powers = (
+        _aligned_zeros((padded // WIDTH, rows, WIDTH), k) for k in range(7)
     )
     lines = _aligned_zeros((LINE_COUNT, padded), 5)
     lines[ON_GRID, :cells] = 1
-    return Workspace(
-        saliency, attention, tagging, priority, inhibition, lines, np.zeros((4, 3)), np.zeros(rows), np.zeros(2)
-    )
+    small = np.zeros((4, 3)), np.zeros(rows), np.zeros(2), np.zeros(3, np.int64)
+    return Workspace(saliency, attention, tagging, priority, inhibition, weights, powers, lines, *small)

@@ -8,8 +8,9 @@ from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
 from gazewalk.models.kernel.choice import combine, draw_cell, raise_to, sharpen, start_from_saliency, with_noise
 from gazewalk.models.kernel.dynamics import Pending, advance, begin, commit
-from gazewalk.models.kernel.hooks import ALL_WELL, NOTHING, apply_factors, local_saliency, run_hook, whole_grid
+from gazewalk.models.kernel.hooks import ALL_WELL, INVALID, apply_factors, local_saliency, run_hook, whole_grid
 from gazewalk.models.kernel.layout import UNIT, Hooks, ParameterRow, Scanpath, Trials, Workspace, at
+from gazewalk.models.kernel.rescaling import NOTHING
 from gazewalk.models.kernel.vector.lanes import WIDTH, compiled, fma, load, store
 from gazewalk.models.kernel.windows import cell_of, place_cross
 
@@ -85,8 +86,8 @@ def _draw_fixation(
     if hooks.timed:
         timer = len(hooks.addresses) - 1
         if not run_hook(hooks, timer, row, work, path, n, local_saliency(path, n), whole_grid(path)) > 0:
-            return timer
-        path.duration[n] = max(work.timing[0] * math.exp(work.timing[1] * noise[3]), _SHORTEST_DURATION)
+            return INVALID
+        path.duration[n] = max(work.returned[0] * math.exp(work.returned[1] * noise[3]), _SHORTEST_DURATION)
     return ALL_WELL
 
 
@@ -145,15 +146,17 @@ def walk(
 
 
 @entry_point
-def time_fixations(work: Workspace, trials: Trials, hooks: Hooks, fixations: Ints, timing: Floats) -> None:
-    """Fill `timing[(scale, spread), row, k]` for each (trial, n) of `fixations`, up to a timer's first exception."""
+def time_fixations(
+    work: Workspace, trials: Trials, hooks: Hooks, fixations: Ints, timing: Floats, must_be_valid: bool
+) -> int:
+    """Fill `timing[(scale, spread), row, k]` for each (trial, n) of `fixations`, wherever the timer's are valid."""
     for k in range(len(fixations)):
         trial, n = fixations[k, 0], fixations[k, 1]
         path = path_of(trials, trial)
         local = local_saliency(path, n)
         for row in range(timing.shape[1]):
-            result = run_hook(hooks, len(hooks.addresses) - 1, row, work, path, n, local, whole_grid(path))
-            if result == 0:
-                return
-            if result > 0:
-                timing[0, row, k], timing[1, row, k] = work.timing[0], work.timing[1]
+            if run_hook(hooks, len(hooks.addresses) - 1, row, work, path, n, local, whole_grid(path)) > 0:
+                timing[0, row, k], timing[1, row, k] = work.returned[0], work.returned[1]
+            elif must_be_valid:
+                return INVALID
+    return ALL_WELL
