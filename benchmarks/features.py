@@ -105,6 +105,8 @@ def in_python():
             report(f"statistics with their report, {shape}", partial(gw.describe_study, study, out / "statistics"))
             report(f"run with its report, {shape}", partial(gw.run_study, study, out))
             report(f"the same from stored fits, {shape}", partial(gw.run_study, study, out))
+            report(f"reopening its results, {shape}", partial(gw.load_results, out))
+            report(f"its report again, {shape}", partial(gw.write_report, out))
             pooled = gw.load_study(written(Path(folder), data, POOLED))
             report(f"then the hierarchical fit, {shape}", partial(gw.run_study, pooled, out))
             figure = gw.draw_scanpaths({"observed": data.select(image=0)})
@@ -127,6 +129,7 @@ def at_scale():
                 lambda study=study, folder=folder: gw.run_study(study, Path(folder, "out")),
                 len(data),
             )
+            report(f"reopening, {shape}", partial(gw.load_results, Path(folder, "out")), len(data))
             report(f"mixed models of gains, {shape}", lambda results=results: gw.gain_models(results.scores), len(data))
             print(f"report.html has {Path(folder, 'out/report.html').stat().st_size / 2**20:.1f} MB")
 
@@ -155,6 +158,8 @@ def by_command():
                 "simulate study.toml --model scenewalk2023",
                 "stats study.toml",
                 "run study.toml",
+                "report results",
+                "score study.toml --posterior results",
             ):
                 command(line)
         written(Path(folder), synthetic_study(4, 8, seed=5)[0])

@@ -151,6 +151,8 @@ RIGHT = {
     "np.exp(np.where(target.dx > 0, 0, -np.inf))": lambda t: np.where(t.dx > 0, 0, -np.inf),
     "(100 + target.x) ** -40.0": lambda t: -40 * np.log(100 + t.x),
     "1e36 * np.exp(-80 - target.x)": lambda t: -t.x,
+    "np.exp(-200 - target.x) + np.exp(-200 - target.y)": lambda t: np.logaddexp(-t.x, -t.y),
+    "np.where(target.x < 0, np.exp(target.x), 0) + np.exp(-200 - target.y)": lambda t: -t.y,
     "1e-28 * target.x": lambda t: np.log(t.x),
     "1e36 * target.x": lambda t: np.log(t.x),
     "np.sqrt(32 - target.x)": lambda t: np.log(32 - t.x) / 2,  # NaN just off the image
@@ -160,9 +162,8 @@ RIGHT = {
     "np.where(step.number == 1, 2.0, 1.0) + target.x": lambda t: np.log(1 + (t.number == 1) + t.x),
 }
 REFUSED = {
-    "1e-60 * target.x": "too small",
-    "np.exp(-200 - target.x) + np.exp(-200 - target.y)": "too small",
-    "np.exp(-80 - target.x) + np.exp(-80 - target.y)": "too small",
+    "1e-35 * target.x": "too small",
+    "np.exp(-80 - target.x) - np.exp(-81 - target.x)": "too small",
     "np.exp(9 * target.x) / (1 + np.exp(9 * target.x))": "infinite or NaN",
     "1e60 * target.x": "infinite or NaN",
     "np.exp(np.sqrt(target.dx))": "infinite or NaN",
@@ -206,8 +207,9 @@ def test_tiny_factors_in_a_row_change_neither_the_maps_nor_the_guide():
     np.testing.assert_allclose(guided(model, MAPS, tiny), guided(model, MAPS, {}), atol=1e-3)
 
 
-def test_a_condition_that_no_cell_meets_leaves_a_uniform_map():
-    maps = gw.model("density", mechanisms=[factor("return target.x < 0")]).predict(TRIAL, MAPS)
+@pytest.mark.parametrize("expression", ["target.x < 0", "np.where(target.x < 0, np.exp(target.y), 0.0)"])
+def test_a_factor_that_leaves_no_cell_gives_a_uniform_map(expression):
+    maps = gw.model("density", mechanisms=[factor(f"return {expression}")]).predict(TRIAL, MAPS)
     np.testing.assert_allclose(maps, 1 / 1600, rtol=1e-6)
 
 

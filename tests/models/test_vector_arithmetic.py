@@ -76,6 +76,7 @@ def test_each_operation_gives_numpys_value_at_every_edge():
         "s >= x",
         "np.maximum(s, x)",
     ]
+    same += ["np.exp(x) + np.exp(y)", "x ** 2.0 + y ** 2.0"]
     same += ["1 / -x", "1 / np.sin(x)", "(x > 1) + (y > 1) + 1", "np.clip(x, None, y)", "np.where(s, x, n)"]
     same += [
         "s / np.sqrt(x)",

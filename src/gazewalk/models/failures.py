@@ -13,10 +13,7 @@ _INDEXING = (
     "step.xs[-1] and step.ys[-1] are this fixation and [-2] the one before, and step.durations[-1] is the one before. "
     "Count from the end like this, and check the length first, as in `if len(step.xs) > 1:`."
 )
-_VANISHING = (
-    "Only the factor's shape matters, so scale it up, or write it as one np.exp(...), which may be of any size. "
-    "Where it has nothing to say, return 1."
-)
+_VANISHING = "Only its shape matters, so scale it up, or write it with np.exp(...), which may be of any size."
 
 
 def call_kernel(model: Definition, values: Values, entry: Callable[..., int], work: Workspace, *arguments: Any) -> None:
@@ -33,7 +30,7 @@ def call_kernel(model: Definition, values: Values, entry: Callable[..., int], wo
         detail = f": {str(error).rstrip('.')}" if str(error) else ""
         raise _failure(model, values, work, f"raised {type(error).__name__}", detail=detail) from None
     if status == VANISHED:
-        raise _failure(model, values, work, "gave every cell 0, or a factor too small for a float32,", _VANISHING)
+        raise _failure(model, values, work, "gave a factor too small for a float32", _VANISHING)
     if status != ALL_WELL:
         is_timer = work.last_call[0] == len(model.factors)
         value = "a scale or spread that is not a positive number" if is_timer else "a negative, infinite or NaN factor"

@@ -55,7 +55,7 @@ def apply_rescaled(u: Singles, weights: Singles, powers: Singles, strips: int, l
             )
             top_power = maximum(top_power, choose(is_left, power, -math.inf))
             store(powers, strip, i, choose(is_left, power, -math.inf))
-    if (largest(strongest_left) or largest(strongest)) < _FAINTEST:
+    if 0 < (largest(strongest_left) or largest(strongest)) < _FAINTEST:
         return 0.0
     if largest(strongest_left) == 0:
         for strip in range(strips):

@@ -1,7 +1,7 @@
 """Lanes held as weight · 2^power, which is what `np.exp` and `**` give.
 
-Products, quotients and choices keep that form, so a factor such as exp(−1000) · x keeps its shape, far outside the
-range of a float32. Any other operation works the value out first.
+Products, quotients, choices and sums of two keep that form, so a factor such as exp(−1000) · x keeps its shape, far
+outside the range of a float32. Any other operation works the value out first.
 """
 
 import math
@@ -20,6 +20,7 @@ from gazewalk.models.kernel.vector.lanes import (
     llvm,
     lowering,
     magnitude,
+    maximum,
     spread,
     square_root,
     with_sign_of,
@@ -98,6 +99,22 @@ def product(x: Exponential, y: Exponential) -> Exponential:
 def quotient(x: Exponential, y: Exponential) -> Exponential:
     (weight, power), (other_weight, other_power) = weight_and_power(x), weight_and_power(y)
     return _unless_lost(weight / other_weight, power - other_power)
+
+
+@compiled
+def _on_scale(weight: Lanes, power: Lanes, scale: Lanes) -> Lanes:
+    """The weight that gives the same value with the power `scale`, which is no smaller."""
+    is_unchanged = either(equal(power, scale), equal(magnitude(weight), math.inf))
+    return choose(is_unchanged, weight, weight * any_exp2(power - scale))
+
+
+@compiled
+def summed(x: Exponential, y: Exponential) -> Exponential:
+    (weight, power), (other_weight, other_power) = weight_and_power(x), weight_and_power(y)
+    power = choose(equal(weight, 0.0), other_power, power)  # a zero must not set the scale
+    other_power = choose(equal(other_weight, 0.0), power, other_power)
+    top = maximum(power, other_power)
+    return exponential(_on_scale(weight, power, top) + _on_scale(other_weight, other_power, top), top)
 
 
 @compiled

@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from gazewalk.models.kernel.vector.exponentials import exponential_type, product, quotient, raised, raised_to_number
+from gazewalk.models.kernel.vector.exponentials import (
+    exponential_type,
+    product,
+    quotient,
+    raised,
+    raised_to_number,
+    summed,
+)
 from gazewalk.models.kernel.vector.lanes import are_plain, is_logical, lanes_type, mask_type, spread
 from gazewalk.models.kernel.vector.logarithms import whole_power
 from gazewalk.models.kernel.vector.masks import at_most, below, both, either, equal, unequal
@@ -18,7 +25,8 @@ def _arithmetic(symbol: Any, in_place: Any, on_masks: Any, on_exponentials: Any 
     def rule(x: Any, y: Any) -> Any:
         if is_logical(x, y):
             return on_masks
-        if on_exponentials and exponential_type in (x, y):
+        # A sum with a plain number is seldom tiny, and is quicker without the powers.
+        if on_exponentials and (x == y == exponential_type if symbol is operator.add else exponential_type in (x, y)):
             return on_exponentials
         return lambda x, y: symbol(spread(x), spread(y))
 
@@ -33,7 +41,7 @@ def _overfills(x: Any, y: Any) -> bool:
     return bool(x == mask_type) and not is_logical(y)
 
 
-on_vectors(np.add)(_arithmetic(operator.add, operator.iadd, lambda x, y: either(x, y)))
+on_vectors(np.add)(_arithmetic(operator.add, operator.iadd, lambda x, y: either(x, y), lambda x, y: summed(x, y)))
 on_vectors(np.subtract)(_arithmetic(operator.sub, operator.isub, None))
 on_vectors(np.multiply)(_arithmetic(operator.mul, operator.imul, lambda x, y: both(x, y), lambda x, y: product(x, y)))
 on_vectors(np.divide)(
