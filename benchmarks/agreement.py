@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import gazewalk as gw
-from gazewalk.fitting.blocks import blocks, for_sampling
+from gazewalk.fitting.blocks import blocks
 from gazewalk.inference.dream import dream_sampler
 from gazewalk.models.likelihood import Likelihood
 
@@ -26,7 +26,7 @@ def main():
         default, long = gw.fit(model, data, study.densities(), seed=1, jobs=options.jobs).draws, {}
         for block in blocks(Likelihood.of(model, data, study.densities(), options.jobs)).values():
             sample = dream_sampler(
-                block.target(for_sampling), np.random.default_rng(1), 2 * options.evaluations, least=options.evaluations
+                block.target(), np.random.default_rng(1), 2 * options.evaluations, least=options.evaluations
             )
             long |= dict(
                 zip(block.priors, block.to_parameters(sample.draws).T.reshape(len(block.priors), -1), strict=True)

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -11,6 +12,11 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A statistical test must not rest on a lucky seed. FRESH_SEED=7 changes every whole-number seed, the samplers' too.
+if fresh := int(os.environ.get("FRESH_SEED", "0")):
+    seeded = np.random.default_rng
+    np.random.default_rng = lambda seed: seeded([fresh, seed] if isinstance(seed, int) else seed)
 
 
 @pytest.fixture(scope="session")

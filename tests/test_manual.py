@@ -65,6 +65,15 @@ def test_the_api_page(notebook, monkeypatch):
     assert names["next_fixation"].shape == (12, 128, 128)
 
 
+def test_emcee_agrees_with_our_sampler_and_arviz_takes_the_fits(notebook, monkeypatch):
+    monkeypatch.chdir(notebook[0])
+    names = {}
+    exec("".join(blocks("fitting.md", "python")[:2]), names)
+    ours = gw.fit(names["model"], names["data"], names["maps"], seed=1).draws
+    theirs = names["sampler"].get_chain(discard=100, flat=True)
+    assert (abs(theirs.mean(axis=0) - ours.mean()) < 0.35 * ours.std()).all()
+
+
 def test_the_mechanisms_page(notebook, monkeypatch):
     monkeypatch.chdir(notebook[0])
     monkeypatch.syspath_prepend(notebook[0])
@@ -86,7 +95,7 @@ def test_the_study_files_example_is_valid():
 
 def test_the_slurm_recipe_makes_a_job_script():
     jobqueue = pytest.importorskip("dask_jobqueue.slurm")
-    arguments = re.search(r"SLURMCluster(\(.*\)) as", blocks("fitting.md", "python")[0])[1]
+    arguments = re.search(r"SLURMCluster(\(.*\)) as", blocks("fitting.md", "python")[-1])[1]
     assert "--cpus-per-task=8" in jobqueue.SLURMJob("tcp://127.0.0.1:8786", **eval(f"dict{arguments}")).job_script()
 
 

@@ -143,3 +143,45 @@ def test_a_posterior_brings_what_its_fit_held_fixed(data):
     pd.testing.assert_frame_equal(
         gw.model("scenewalk2023", timing="none").score(data, MAPS, found), held.score(data, MAPS, found)
     )
+
+
+def test_the_public_log_likelihood_is_the_oracles(data, grids):
+    (space, spatial), (time, temporal) = grids
+    cells = (10, 150), (30, 120), (20, 60)
+    draws = {name: [grid[cell] for cell in cells] for name, grid in (space | time).items()}
+    found = MODEL.log_likelihood(data, MAPS, draws)
+    assert found.shape == (3, 5)
+    np.testing.assert_allclose(found.sum(axis=1), [spatial[cell] + temporal[cell] for cell in cells], atol=1e-3)
+    assert gw.model("scenewalk2023").log_likelihood(data, MAPS, {"t_alpha": 0, "t_beta": [-1, 0]})[1, 0] == -np.inf
+
+
+def test_a_stored_fit_has_each_trials_likelihood_for_arviz(data, posterior, tmp_path):
+    import arviz as az
+
+    (tmp_path / "fit.nc").write_bytes(posterior.to_netcdf())
+    stored = gw.load_posterior(tmp_path / "fit.nc")
+    np.testing.assert_allclose(
+        stored.log_likelihood.reshape(-1, 5), MODEL.log_likelihood(data, MAPS, stored), rtol=1e-5
+    )
+    pd.testing.assert_frame_equal(stored.peaks, posterior.peaks, check_column_type=False, check_index_type=False)
+    assert float(az.summary(stored.to_arviz()).loc["sigma_a", "mean"]) == pytest.approx(
+        stored.draws["sigma_a"].mean(), abs=0.1
+    )
+    wrong = gw.fit(MODEL.variant(fixed={"sigma_a": 25}), data, MAPS, seed=1)
+    assert az.compare({"wrong": wrong.to_arviz(), "right": stored.to_arviz()}).index[0] == "right"
+
+
+def test_reweighting_gives_the_mean_under_a_stronger_prior(data):
+    def fitted(sd):
+        prior = gw.Prior(mean=2, sd=sd, low=0.5, high=15)
+        model = gw.model("density", timing="constant", fixed={"log_rate": 3}, priors={"q": prior})
+        return gw.fit(model, data, MAPS, seed=1), prior
+
+    (posterior, prior), q = fitted(0.4), np.linspace(0.5, 15, 3000)
+    log_likelihood = stats.gamma.logpdf(gw.durations(data)[["duration"]], q, scale=np.exp(-3)).sum(axis=0)
+    found = posterior.prior_sensitivity().iloc[0]
+    for name, power in ("mean_weaker", 0.8), ("mean_stronger", 1.25):
+        expected = special.softmax(log_likelihood + power * prior.log_density(q)) @ q
+        assert found[name] == pytest.approx(expected, abs=0.3 * found["sd"])
+    assert found["mean_weaker"] - found["mean_stronger"] > found["sd"]
+    assert found["prior_sensitivity"] > 0.05 > fitted(20)[0].prior_sensitivity()["prior_sensitivity"][0]

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from gazewalk.inference import diagnostics, dream
+from gazewalk.inference import diagnostics, dream, importance, samplers
 from gazewalk.inference.dream import dream_sampler
 from gazewalk.inference.importance import importance_sampler
-from gazewalk.inference.optimise import maximise
+from gazewalk.inference.optimise import PRECISE, climb
+from gazewalk.inference.peaks import all_peaks, search_of
 from gazewalk.inference.samplers import default_sampler
 from gazewalk.inference.target import Target
 
@@ -122,10 +123,10 @@ def test_the_evidence_of_a_normalised_density_is_one(case):
 
 def test_past_its_budget_the_default_falls_back_and_then_gives_up():
     target = Target(2, lambda points: -2 * (points**2).sum(axis=1))
-    fallen_back = default_sampler(target, np.random.default_rng(0), 6000)
-    assert fallen_back.method == "dream"
-    assert 5000 < fallen_back.evaluations <= 6000
-    assert not default_sampler(target, np.random.default_rng(0), 600).diagnostics.converged
+    fallen_back = default_sampler(target, np.random.default_rng(0), 3000)
+    assert fallen_back.method == "chains"
+    assert fallen_back.draws.std() == pytest.approx(0.5, rel=0.1)
+    assert not default_sampler(target, np.random.default_rng(0), 200).diagnostics.converged
 
 
 def test_each_diagnostic_can_fail():
@@ -143,6 +144,40 @@ def test_each_diagnostic_can_fail():
 
 
 def test_the_optimiser_finds_the_higher_peak():
-    peak = maximise(CASES["tilted guide"][0], np.random.default_rng(0))
-    assert peak.converged
-    np.testing.assert_allclose(peak.point, [-1, -0.5], atol=1e-3)
+    search = search_of(CASES["two peaks"][0], 5000)
+    peak = climb(search.surface, all_peaks(search, np.random.default_rng(0))[0].point[None], PRECISE)[0]
+    assert peak.reached
+    np.testing.assert_allclose(peak.point[0], [-1, -0.5], atol=2e-3)
+
+
+def wide_and_narrow(points):
+    """Two equally heavy modes in five dimensions, of which one has 1/1,260 of the other's volume."""
+    modes = ([-0.7, 0.3, 0, 0, 0], 0.25), ([1, -0.5, 0.5, 0, 0], 0.06)
+    return special.logsumexp(
+        [-0.5 * (((points - at) / sd) ** 2).sum(axis=-1) - 5 * np.log(sd) for at, sd in modes], axis=0
+    )
+
+
+@pytest.mark.parametrize("most_dimensions", [5, 4], ids=["importance", "chains"])
+def test_a_narrow_mode_gets_its_weight(most_dimensions, monkeypatch):
+    monkeypatch.setattr(samplers, "_MOST_IMPORTANCE_DIMENSIONS", most_dimensions)
+    sample = default_sampler(Target(5, wide_and_narrow), np.random.default_rng(0), 220_000)
+    assert sample.diagnostics.converged
+    assert (sample.draws[..., 0] > 0.3).mean() == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("blind_runs", [1, 4])
+def test_a_sampler_that_is_kept_from_one_mode_fails_its_checks(blind_runs, monkeypatch):
+    made, real = [], importance._Run
+
+    def run(target, guide, peaks, _, *rest):
+        is_blind = len(made) < blind_runs
+        made.append(
+            real(target, guide, [each for each in peaks if each.point[0, 0] < 0.3 or not is_blind], None, *rest)
+        )
+        return made[-1]
+
+    monkeypatch.setattr(importance, "_Run", run)
+    checks = importance_sampler(Target(5, wide_and_narrow), np.random.default_rng(0), 220_000, 0.03).diagnostics
+    assert not checks.converged
+    assert checks.misses_a_peak if blind_runs == 4 else checks.evidence_gap > 0.4 and checks.r_hat[0] > 1.01

@@ -53,7 +53,8 @@ def test_the_tables_have_their_columns(unbroken):
     parameters, scores = (pd.read_csv(unbroken[1] / name) for name in ("parameters.csv", "scores.csv"))
     assert (
         " ".join(parameters)
-        == "model density subject task parameter mean sd q05 q50 q95 estimate ess r_hat converged pareto_k"
+        == "model density subject task parameter mean sd q05 q50 q95 estimate ess r_hat converged pareto_k "
+        "modes under_a_cell"
     )
     assert (
         " ".join(scores)

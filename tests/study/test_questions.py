@@ -109,27 +109,6 @@ def test_partial_pooling_lowers_the_error_and_finds_the_contrast(tmp_path):
     assert (tmp_path / "out/figures/shrinkage_small.pdf").exists()
 
 
-def test_shared_parameters_come_from_one_fit_to_everyones_training_trials(tmp_path):
-    study = simulated(tmp_path, design(4, one=5), gamma=1.5)
-    (tmp_path / "study.toml").write_text(
-        STUDY + MODELS.replace(" gamma = 1,", "").replace("timing", 'shared = ["gamma"]\ntiming')
-    )
-    results = gw.run_study(gw.load_study(study.path), tmp_path / "out")
-    parameters = results.parameters
-    assert parameters.groupby("parameter")["subject"].agg(list).to_dict() == {
-        "gamma": ["(all)"],
-        "sigma_a": list("0123"),
-    }
-    assert abs(parameters["mean"][0] - 1.5) < 3 * parameters["sd"][0]
-    assert results.posterior(subject=0).fixed["gamma"] == pytest.approx(parameters["q50"][0])
-    shared = results.posterior(subject="(all)")
-    assert shared.settings["trials"] == len(study.training().trials) < len(study.data.trials)
-    on_training = gw.fit(
-        shared.model.variant(shared=[]), study.training(), study.densities(), seed=1, sampler="laplace"
-    )
-    pd.testing.assert_frame_equal(shared.draws, on_training.draws)
-
-
 def test_recovery_reports_bias_coverage_and_what_is_not_identified(tmp_path):
     study = simulated(tmp_path, design(3, one=5))
     (tmp_path / "study.toml").write_text(STUDY + MODELS.replace('"none"', '"paper"'))

@@ -4,175 +4,212 @@ The timer's parameters never touch the maps, so they form a target of their own.
 so it is the cheap last coordinate of the other.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from threading import Event
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gazewalk.arrays import Floats
-from gazewalk.inference.laplace import Summit, climb, fitted_gaussian
-from gazewalk.inference.target import Gaussian, LogDensity, Target, standard_normal
+from gazewalk.inference.joint.target import Probabilities, Unit
+from gazewalk.inference.optimise import Surface
+from gazewalk.inference.target import Search, Target, standard_normal
 from gazewalk.models.definition import NOISE
-from gazewalk.models.likelihood import Likelihood
+from gazewalk.models.likelihood import WINDOWS, Likelihood
 from gazewalk.models.parameters import Prior, Values, completed
 
 _GUIDE_CELLS = (32, 64)
-_FEW, _MOST_SEARCHED = 4, 8  # dimensions
 _MOST_VALUES_AT_ONCE = 200_000  # keeps the temporary arrays in cache
-
-LogPrior = Callable[["Block", Floats], Floats]
-
-
-class Population(NamedTuple):
-    """What the other fits say of this one's parameters, on the scale where their own priors are standard normal."""
-
-    prior: Gaussian
-    posterior: Gaussian  # roughly
+_MOST_REMEMBERED_ROWS = 4000
+_SURVEYED_A_DIMENSION, _CLIMBS = 6, 2
+_HINTED = 4
+_CELLS_A_DURATION, _CELLS_A_MOVE = 30, 200_000  # as many take the kernel about as long
+_NARROW_CELLS, _FLAT_EXPONENTS = {"sigma_a": (0.4, 1.4), "sigma_f": (0.1, 0.5)}, (0.1, 0.5)
 
 
 @dataclass(frozen=True)
 class Block:
-    """Free parameters whose posterior is independent of all others."""
+    """Free parameters whose posterior is independent of all others.
+
+    Its coordinates are on the scale where each prior is standard normal.
+    """
 
     likelihood: Likelihood
     priors: dict[str, Prior]
     is_timer: bool
     stop: Event | None = None
-    population: Population | None = None
+    memory: int = 256 << 20  # bytes for what follows
+    # The latest exact probabilities, since the stored draws' are wanted again for each trial's likelihood.
+    _remembered: dict[bytes, Floats] = field(default_factory=dict)
 
     @property
     def cheap_last(self) -> bool:
         return list(self.priors)[-1] == NOISE and self.likelihood.model.mixes_noise
 
-    def _normal_scores(self, points: Floats) -> Floats:
-        """A triangular map, so that the last coordinate still moves the last parameter alone."""
-        if not self.population:
-            return points
-        return self.population.prior.center + points @ np.linalg.cholesky(self.population.prior.covariance).T
-
     def to_parameters(self, points: Floats) -> Floats:
-        points = self._normal_scores(points)
         return np.stack([prior.from_normal(points[..., k]) for k, prior in enumerate(self.priors.values())], axis=-1)
 
+    def to_points(self, table: pd.DataFrame) -> Floats:
+        """From the rows that have this block's parameters."""
+        rows = table.reindex(columns=list(self.priors)).dropna()
+        return np.column_stack([prior.to_normal(rows[name].to_numpy()) for name, prior in self.priors.items()])
+
     def values(self, points: Floats) -> Values:
-        return completed(
-            self.likelihood.model.parameters, dict(zip(self.priors, self.to_parameters(points).T, strict=True))
-        )
-
-    def _check_stop(self) -> None:
-        if self.stop and self.stop.is_set():
-            raise InterruptedError
-
-    def log_likelihood(self, likelihood: Likelihood, points: Floats) -> Floats:
-        fanned = points.ndim == 3
-        values = self.values(points[:, 0] if fanned else points)
-        noise = self.priors[NOISE].from_normal(self._normal_scores(points)[..., -1]) if fanned else None
-        rows_at_once = max(_MOST_VALUES_AT_ONCE // len(likelihood.trials.x), 4)
-        sums = []
-        for start in range(0, len(points), rows_at_once):
-            self._check_stop()
-            rows = slice(start, start + rows_at_once)
-            some = {name: column[rows] for name, column in values.items()}
-            if self.is_timer:
-                sums.append(likelihood.temporal(some).sum(axis=1))
-            elif noise is None:
-                sums.append(likelihood.spatial(some).sum(axis=1))
-            else:
-                before = likelihood.before_noise(some)
-                sums.append(
-                    np.stack(
-                        [likelihood.after_noise(before, {NOISE: each}).sum(axis=1) for each in noise[rows].T], axis=1
-                    )
-                )
-        total = np.concatenate(sums)
-        return np.where(np.isnan(total), -np.inf, total)  # where a timer has no valid rate
+        columns = self.to_parameters(points.reshape(-1, len(self.priors))).T
+        return completed(self.likelihood.model.parameters, dict(zip(self.priors, columns, strict=True)))
 
     @property
-    def guide_cells(self) -> list[int]:
-        has_guides = self.likelihood.model.dynamics and not self.is_timer
-        return [cells for cells in _GUIDE_CELLS if has_guides and 2 * cells <= self.likelihood.cells]
+    def observations(self) -> int:
+        return len(self.likelihood.timed) if self.is_timer else int(self.likelihood.trials.wanted.sum())
 
     @cached_property
-    def cheapest(self) -> Likelihood:
-        return self.likelihood.coarsened(self.guide_cells[0]) if self.guide_cells else self.likelihood
+    def guides(self) -> list[Likelihood]:
+        has_guides = self.likelihood.model.dynamics and not self.is_timer
+        coarser = [cells for cells in _GUIDE_CELLS if has_guides and 2 * cells <= self.likelihood.cells]
+        return list(map(self.likelihood.coarsened, coarser))
 
     @property
-    def _suits_a_climb(self) -> bool:
-        """A search from the prior finds second modes, as the maps' parameters have, but only in few dimensions."""
-        of_factors = {name for factor in self.likelihood.model.factors for name in factor.parameters}
-        return len(self.priors) > _MOST_SEARCHED or (
-            len(self.priors) > _FEW and len(self.priors.keys() - of_factors) <= 1
+    def cheapest(self) -> Likelihood:
+        return (*self.guides, self.likelihood)[0]
+
+    def _pieces(self, points: Floats) -> Iterator[Floats]:
+        rows = max(_MOST_VALUES_AT_ONCE // len(self.likelihood.trials.x), 4)
+        for start in range(0, len(points), rows):
+            if self.stop and self.stop.is_set():
+                raise InterruptedError
+            yield points[start : start + rows]
+
+    def _before_noise(self, likelihood: Likelihood, points: Floats, values: Values) -> Floats:
+        if likelihood.guide_cells:
+            return likelihood.before_noise(values)
+        known = self._remembered
+        keys = [each.tobytes() for each in points[..., : len(self.priors) - self.cheap_last]]
+        if new := {key: row for row, key in enumerate(keys) if key not in known}:
+            some = values if len(new) == len(keys) else self.values(points[list(new.values())])
+            known.update(zip(new, likelihood.before_noise(some), strict=True))
+        probabilities = np.array([known[key] for key in keys])
+        if len(known) > (most := min(_MOST_REMEMBERED_ROWS, self.memory // probabilities[0].nbytes)):
+            for key in list(known)[: len(known) - int(0.95 * most)]:
+                del known[key]
+        return probabilities
+
+    def _terms(self, likelihood: Likelihood, points: Floats) -> Floats:
+        values = self.values(points)
+        if self.is_timer:
+            terms = likelihood.temporal(values)
+            return np.where(np.isnan(terms), -np.inf, terms)  # where a timer has no valid rate
+        return likelihood.after_noise(self._before_noise(likelihood, points, values), values)
+
+    def _log_likelihood(self, likelihood: Likelihood, points: Floats) -> Floats:
+        return np.concatenate([self._terms(likelihood, some).sum(axis=1) for some in self._pieces(points)])
+
+    def by_trial(self, points: Floats) -> Floats:
+        """The exact log likelihood, as [point, trial]. A draw that is repeated side by side is evaluated once."""
+        is_new, exact = np.r_[True, (points[1:] != points[:-1]).any(axis=1)], self.likelihood
+        pieces = self._pieces(points[is_new])
+        sums = [exact.by_trial(self._terms(exact, some), of_durations=self.is_timer) for some in pieces]
+        return np.concatenate(sums)[is_new.cumsum() - 1]
+
+    def _log_density(self, likelihood: Likelihood, points: Floats) -> Floats:
+        if points.ndim == 2:
+            return self._log_likelihood(likelihood, points) + standard_normal(points)
+        sums = []
+        for some in self._pieces(points):
+            before = self._before_noise(likelihood, some[:, 0], self.values(some[:, 0]))
+            noises = self.priors[NOISE].from_normal(some[..., -1]).T
+            sums.append(np.column_stack([likelihood.after_noise(before, {NOISE: each}).sum(axis=1) for each in noises]))
+        return np.concatenate(sums) + standard_normal(points)
+
+    def surface(self, *, exact: bool, estimate: str = "") -> Surface:
+        """For an optimiser. The estimate "map" is defined in the parameters' own units, and "ml" has no prior."""
+        likelihood = self.likelihood if exact else self.cheapest
+        priors: dict[str, Callable[[Floats], Floats]] = {"map": self.log_priors, "ml": np.zeros_like}
+        return Surface(
+            lambda points: np.concatenate([self._terms(likelihood, some) for some in self._pieces(points[:, 0])]),
+            np.zeros(len(self.priors), bool),
+            log_prior=priors.get(estimate, Surface.log_prior),
         )
 
-    def summit(self, *, exact: bool) -> Summit:
-        """The mode, climbing from the defaults on the cheapest guide and then, if `exact`, on the likelihood itself."""
+    def log_priors(self, points: Floats) -> Floats:
+        """Each parameter's prior density in its own units."""
+        values = self.to_parameters(points)
+        return np.stack([prior.log_density(values[..., k]) for k, prior in enumerate(self.priors.values())], axis=-1)
 
-        def terms(likelihood: Likelihood, points: Floats) -> Floats:
-            self._check_stop()
-            return (likelihood.temporal if self.is_timer else likelihood.spatial)(self.values(points))
+    def _narrow_starts(self, best: Floats, rng: np.random.Generator) -> list[Floats]:
+        """For each free window, points at which it is no wider than a cell. One of them is near the best so far.
 
-        parameters = self.likelihood.model.parameters
-        defaults = np.array(
-            [prior.to_normal(np.array(parameters[name].default)) for name, prior in self.priors.items()]
+        Tiny saccades make such modes. Attention then also has a small exponent, which keeps the rest of the image in
+        reach.
+        """
+        names = list(self.priors)
+        hints: list[Floats] = []
+        for width in filter(names.__contains__, WINDOWS):
+            values = {width: self.likelihood.cell_width * rng.uniform(*_NARROW_CELLS[width], _HINTED)}
+            if width == "sigma_a":
+                values["lambda_a" if "lambda_a" in names else "gamma"] = rng.uniform(*_FLAT_EXPONENTS, _HINTED)
+            points = rng.standard_normal((_HINTED, len(best)))
+            if width == "sigma_a":
+                points[0] = 0.8 * best + 0.3 * points[0]
+            for name in values.keys() & names:
+                points[:, names.index(name)] = self.priors[name].to_normal(values[name]).clip(-4, 4)
+            hints.append(points)
+        return hints
+
+    def search(self, estimate: str = "") -> Search:
+        surveyed = _SURVEYED_A_DIMENSION * (len(self.priors) + 1)
+        return Search(
+            self.surface(exact=False, estimate=estimate),
+            surveyed,
+            _CLIMBS,
+            self._narrow_starts,
+            self.surface(exact=True, estimate=estimate),
         )
-        rough = climb(partial(terms, self.cheapest), defaults.clip(-2, 2))
-        return climb(partial(terms, self.likelihood), rough.point) if exact and self.guide_cells else rough
 
-    def _climbed(self, rng: np.random.Generator) -> Gaussian:
-        center, precision, *_ = self.summit(exact=False)
-        return fitted_gaussian(
-            lambda points: self.log_likelihood(self.cheapest, points) + standard_normal(points), center, precision, rng
-        )
+    def _is_guided(self, point: Floats) -> bool:
+        return bool(self.guides) and self.guides[0].grids(self.values(point))[0] < self.likelihood.cells
 
-    def _from_population(self, _: np.random.Generator) -> Gaussian:
-        assert self.population
-        prior, posterior = self.population
-        whitener = np.linalg.inv(np.linalg.cholesky(prior.covariance))
-        return Gaussian(whitener @ (posterior.center - prior.center), whitener @ posterior.covariance @ whitener.T)
+    def unit(self) -> Unit:
+        """As one of a joint fit's."""
 
-    def target(self, log_prior: LogPrior) -> Target:
-        def density(made: Callable[[], Likelihood]) -> LogDensity:
-            return lambda points: self.log_likelihood(made(), points) + log_prior(self, points)
+        def probabilities(points: Floats) -> Floats:
+            return np.concatenate([self.cheapest.before_noise(self.values(some)) for some in self._pieces(points)])
 
-        finer: list[Callable[[], Likelihood]] = [
-            cache(partial(self.likelihood.coarsened, cells)) for cells in self.guide_cells[1:]
-        ]
-        guides = tuple(map(density, [lambda: self.cheapest, *finer])) if self.guide_cells else ()
-        start = self._from_population if self.population else self._climbed if self._suits_a_climb else None
+        fixed = self.values(np.zeros(len(self.priors))).get(NOISE, np.zeros(1))
+
+        def from_probabilities(probabilities: Floats, parameters: Floats) -> Floats:
+            noise = (parameters[:, -1] if self.cheap_last else fixed).astype(probabilities.dtype)
+            return self.likelihood.after_noise(probabilities, {NOISE: noise}).sum(axis=1).astype(float)
+
+        exact_last = [partial(self._log_likelihood, each) for each in (*self.guides, self.likelihood)]
+        return Unit(exact_last, None if self.is_timer else Probabilities(probabilities, from_probabilities))
+
+    @property
+    def cost(self) -> float:
+        """Of the cheapest likelihood, over that of one walker's share of a joint fit's move."""
+        cells = _CELLS_A_DURATION if self.is_timer else (self.cheapest.guide_cells or self.likelihood.cells) ** 2
+        return self.observations * cells / _CELLS_A_MOVE
+
+    def target(self) -> Target:
+        exact, *guides = (partial(self._log_density, each) for each in (self.likelihood, *self.guides))
         return Target(
-            len(self.priors), density(lambda: self.likelihood), guides, self.cheap_last, self.to_parameters, start
+            len(self.priors),
+            exact,
+            tuple(guides),
+            self.cheap_last,
+            self.to_parameters,
+            self._is_guided,
+            self.search(),
+            self.cost,
         )
 
 
-def for_sampling(_: Block, points: Floats) -> Floats:
-    return standard_normal(points)
-
-
-def for_map(block: Block, points: Floats) -> Floats:
-    """The prior's density in the parameters' own units, in which a MAP estimate is defined."""
-    return np.sum(
-        [prior.log_density(prior.from_normal(points[:, k])) for k, prior in enumerate(block.priors.values())], axis=0
-    )
-
-
-def for_maximum_likelihood(_: Block, points: Floats) -> Floats:
-    return np.zeros(len(points))
-
-
-def blocks(
-    likelihood: Likelihood, stop: Event | None = None, populations: Mapping[str, Population] | None = None
-) -> dict[str, Block]:
+def blocks(likelihood: Likelihood, stop: Event | None = None) -> dict[str, Block]:
     model = likelihood.model
     names = sorted(model.priors, key=lambda name: name == NOISE)
     parts = {
         part: {name: model.priors[name] for name in names if (name in model.timer_parameters) == (part == "time")}
         for part in ("space", "time")
     }
-    return {
-        part: Block(likelihood, priors, part == "time", stop, (populations or {}).get(part))
-        for part, priors in parts.items()
-        if priors
-    }
+    return {part: Block(likelihood, priors, part == "time", stop) for part, priors in parts.items() if priors}

@@ -11,7 +11,7 @@ from threading import Event
 from typing import Any
 
 from gazewalk.errors import InputError, missing_extra
-from gazewalk.fitting.fit import Fit, Outcome
+from gazewalk.fitting.joint import AnyFit, Outcome
 from gazewalk.fitting.posterior import Posterior
 from gazewalk.progress import Progress
 
@@ -25,7 +25,7 @@ class ClusterError(ConnectionError):
     """The cluster can make no more fits. It ends the run, where a fit's own failure ends no other."""
 
 
-def _run_on_worker(fit: Fit, wanted_version: str, identity: str) -> Posterior:
+def _run_on_worker(fit: AnyFit, wanted_version: str, identity: str) -> list[Posterior]:
     if version("gazewalk") != wanted_version or fit.identity != identity:
         raise ClusterError(
             f"A worker has gazewalk {version('gazewalk')}, and its code differs from the run's ({wanted_version}) "
@@ -101,7 +101,7 @@ class Cluster:
             raise ClusterError(f"The cluster at {self._address} has had no workers left for {_RESTART_SECONDS} s")
         return threads
 
-    def _submit(self, fit: Fit) -> Any:
+    def _submit(self, fit: AnyFit) -> Any:
         try:
             return self._client.submit(_run_on_worker, fit.packed(), version("gazewalk"), fit.identity, pure=False)
         except Exception:
@@ -125,7 +125,7 @@ class Cluster:
             self._threads()  # the fit is not to blame if the cluster has gone
             return None if isinstance(error, TimeoutError) and future.status != "error" else error
 
-    def run(self, fits: Sequence[Fit]) -> Generator[tuple[int, Outcome]]:
+    def run(self, fits: Sequence[AnyFit]) -> Generator[tuple[int, Outcome]]:
         waiting, has_news = list(enumerate(fits))[::-1], Event()
         running: dict[Any, int] = {}
         while waiting or running:

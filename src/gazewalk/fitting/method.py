@@ -9,7 +9,7 @@ from gazewalk.settings import Settings
 
 # Part of every fit's identity. Raise it with any fix to the kernel, a sampler or pooling that changes results, and
 # stored fits are made again.
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 
 
 class Method(Settings):
@@ -20,8 +20,3 @@ class Method(Settings):
     @property
     def gives_draws(self) -> bool:
         return self.sampler in ("importance", "dream")
-
-    @property
-    def for_shared(self) -> "Method":
-        """Shared parameters are held at their mode, so they need none of the sampling that their number makes slow."""
-        return self.model_copy(update={"sampler": "laplace"})

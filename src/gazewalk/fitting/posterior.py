@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from importlib import import_module
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -15,10 +16,13 @@ import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
 
-from gazewalk.arrays import Floats, fingerprint
+from gazewalk.arrays import Floats, Singles, fingerprint
 from gazewalk.density.base import Densities
 from gazewalk.density.storing import restored
 from gazewalk.errors import InputError
+from gazewalk.fitting.modes import count_modes
+from gazewalk.inference.sensitivity import POWERS, power_weights, sensitivity
+from gazewalk.models.likelihood import WINDOWS
 from gazewalk.models.model import Model
 from gazewalk.models.rebuilding import rebuilt, record_of_format_1
 from gazewalk.models.record import ModelRecord
@@ -27,7 +31,8 @@ from gazewalk.output.folder import digest, journal_of
 
 FORMAT_VERSION = 2
 _ENGINE: Any = "h5netcdf" if sys.version_info < (3, 15) else "netcdf4"  # as in pyproject.toml; both write netCDF-4
-_CHECKS = ["ess", "r_hat", "pareto_k"]
+_CHECKS = ["ess", "r_hat", "pareto_k", "evidence_gap"]
+_NARROW_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,15 +40,18 @@ class Posterior:
     """Equally weighted draws of the free parameters. A point estimate is a single draw."""
 
     chains: Mapping[str, Floats]  # [chain, draw] for each parameter
-    diagnostics: pd.DataFrame  # by parameter: ess, r_hat, pareto_k and sampler
+    diagnostics: pd.DataFrame  # by parameter: ess, r_hat, pareto_k, evidence_gap and sampler
     converged: bool
     settings: Mapping[str, Any]
     learned: Mapping[str, Floats] = field(default_factory=dict)
     evaluations: int = 0  # of the exact likelihood
     log_evidence: float = np.nan
     archived_maps: bytes = b""  # the centre bias that the model learnt, if it has one
+    log_likelihood: Singles | None = None  # [chain, draw, trial]
+    log_prior: Floats | None = None  # [chain, draw]. With pooling, of the population and the shared parameters
+    peaks: pd.DataFrame = field(default_factory=pd.DataFrame)  # those that the search found, in space and in time
 
-    @property
+    @cached_property
     def record(self) -> ModelRecord:
         if "definition" in self.settings:
             return ModelRecord.model_validate(self.settings["definition"])
@@ -76,13 +84,60 @@ class Posterior:
         return replace(self, settings={**self.settings, "labels": dict(labels)})
 
     def summary(self, parameters: Sequence[str] | None = None) -> pd.DataFrame:
-        """A row a parameter. `estimate` is the centre of the 50% highest-density interval."""
+        """Summarise each parameter's draws.
+
+        Parameters
+        ----------
+        parameters : list of str, optional
+            The default is all.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row a parameter. `estimate` is the centre of the 50% highest-density interval. Where `modes` is above 1,
+            no single number describes the draws. `under_a_cell` marks a window that may be narrower than the grid's
+            cells, so that its width depends on the grid.
+        """
         draws = self.draws[list(parameters or self.chains)]
         table = pd.DataFrame({"mean": draws.mean(), "sd": draws.std()})
         table[["q05", "q50", "q95"]] = draws.quantile([0.05, 0.5, 0.95]).T.to_numpy()
         table["estimate"] = [np.mean(densest_half(self.chains[name])) for name in draws]
         table = table.join(self.diagnostics[["ess", "r_hat"]]).assign(converged=self.converged)
-        return table.join(self.diagnostics["pareto_k"]).rename_axis("parameter").reset_index()
+        table = table.join(self.diagnostics["pareto_k"])
+        table["modes"] = [count_modes(self._on_normal_scale(name, self.chains[name])) for name in draws]
+        is_narrow = (draws < self.settings.get("cell_deg", 0)).mean() >= _NARROW_SHARE
+        return table.assign(under_a_cell=is_narrow & table.index.isin(WINDOWS)).rename_axis("parameter").reset_index()
+
+    def prior_sensitivity(self, parameters: Sequence[str] | None = None) -> pd.DataFrame:
+        """Show how much each parameter rests on the priors, by reweighting the draws (Kallioinen et al. 2024).
+
+        Parameters
+        ----------
+        parameters : list of str, optional
+            The default is all.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row a parameter. A sensitivity from 0.05 on is notable. `mean_weaker` and `mean_stronger` are the
+            posterior means with the priors raised to the powers 0.8 and 1.25.
+        """
+        if self.log_prior is None or self.log_prior.size == 1:
+            raise InputError("This needs draws from gazewalk 0.2 or later. Fit again with the default sampler.")
+        draws = self.draws[list(parameters or self.chains)]
+        chains = np.array([self.chains[name] for name in draws])
+        table = pd.DataFrame({"mean": draws.mean(), "sd": draws.std()})
+        table["prior_sensitivity"] = sensitivity(chains, self.log_prior)
+        by_trial = self.log_likelihood
+        table["likelihood_sensitivity"] = np.nan if by_trial is None else sensitivity(chains, by_trial.sum(2, float))
+        for name, power in POWERS.items():
+            table[f"mean_{name}"] = power_weights(self.log_prior, power) @ draws
+        return table.assign(converged=self.converged).rename_axis("parameter").reset_index()
+
+    def _on_normal_scale(self, name: str, values: Floats) -> Floats:
+        """Where a parameter's prior is standard normal, and its bounds pile no draws up."""
+        parameter = self.record.parameters.get(name)
+        return parameter.prior.to_normal(values) if parameter and parameter.prior else values
 
     def _title(self) -> str:
         return f"Posterior of {self.settings['model']}: {'converged' if self.converged else 'NOT CONVERGED'}"
@@ -112,6 +167,16 @@ class Posterior:
         groups = {"posterior": posterior, "diagnostics": checks, "constant_data": learned}
         if self.archived_maps:
             groups["learned_maps"] = xr.Dataset({"archive": ("byte", np.frombuffer(self.archived_maps, np.uint8))})
+        if self.log_likelihood is not None:
+            groups["log_likelihood"] = xr.Dataset(
+                {"scanpath": (("chain", "draw", "trial"), self.log_likelihood)}, posterior.coords
+            ).assign_coords(trial=np.arange(self.log_likelihood.shape[2]))
+        if self.log_prior is not None:
+            groups["log_prior"] = xr.Dataset({"parameters": (("chain", "draw"), self.log_prior)}, posterior.coords)
+        if len(self.peaks):
+            groups["peaks"] = xr.Dataset(
+                {"value": (("peak", "column"), self.peaks.to_numpy())}, {"column": self.peaks.columns.to_numpy(object)}
+            )
         tree = xr.DataTree.from_dict(groups)
         tree.attrs = {
             "format_version": FORMAT_VERSION,
@@ -124,10 +189,27 @@ class Posterior:
         }
         return tree
 
+    def to_arviz(self) -> Any:
+        """The fit as the installed ArviZ takes it, for `az.summary`, `az.loo`, `az.compare` and the plots.
+
+        Returns
+        -------
+        xarray.DataTree or arviz.InferenceData
+            The second for ArviZ before 1.0, which is all that Python 3.11 can install.
+        """
+        tree = self.to_datatree()
+        if int(version("arviz").split(".")[0]) >= 1:
+            return tree
+        groups = {
+            name: tree[name].to_dataset() for name in ("posterior", "log_likelihood", "log_prior") if name in tree
+        }
+        return import_module("arviz").InferenceData(**groups)
+
     def _checksum(self) -> str:
         arrays = [
             np.ravel(group[name]).astype(float) for group in (self.chains, self.learned) for name in sorted(group)
         ]
+        arrays += [np.ravel(each) for each in (self.log_likelihood, self.log_prior, self.peaks) if each is not None]
         checks = self.diagnostics[_CHECKS].to_numpy(float).tolist()
         numbers = [float(self.converged), float(self.evaluations), float(self.log_evidence)]
         return fingerprint(*arrays, checks, numbers, self.settings, digest(self.archived_maps))
@@ -142,7 +224,7 @@ def densest_half(values: Floats) -> Floats:
 
 
 def _read(tree: xr.DataTree) -> Posterior:
-    diagnostics = tree["diagnostics"].dataset.to_dataframe()[[*_CHECKS, "sampler"]]
+    diagnostics = tree["diagnostics"].dataset.to_dataframe().reindex(columns=[*_CHECKS, "sampler"])
     return Posterior(
         {name: tree["posterior"][name].to_numpy() for name in diagnostics.index},
         diagnostics,
@@ -152,6 +234,11 @@ def _read(tree: xr.DataTree) -> Posterior:
         int(tree.attrs["evaluations"]),
         float(tree.attrs["log_evidence"]),
         tree["learned_maps/archive"].to_numpy().tobytes() if "learned_maps" in tree else b"",
+        tree["log_likelihood/scanpath"].to_numpy() if "log_likelihood" in tree else None,
+        tree["log_prior/parameters"].to_numpy() if "log_prior" in tree else None,
+        tree["peaks"].dataset["value"].to_pandas().rename_axis(None).rename_axis(columns=None)
+        if "peaks" in tree
+        else pd.DataFrame(),
     )
 
 

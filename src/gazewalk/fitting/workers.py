@@ -5,14 +5,15 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from threading import Event
 
 from gazewalk.fitting.cluster import Cluster
-from gazewalk.fitting.fit import Fit, Outcome, serial_linear_algebra
+from gazewalk.fitting.fit import serial_linear_algebra
+from gazewalk.fitting.joint import AnyFit, Outcome
 from gazewalk.fitting.posterior import Posterior
 from gazewalk.models.batches import available_cores
 
 
-def _run_on_threads(fits: Sequence[Fit], cores: int) -> Generator[tuple[int, Outcome]]:
+def _run_on_threads(fits: Sequence[AnyFit], cores: int) -> Generator[tuple[int, Outcome]]:
     waiting, stop = list(enumerate(fits))[::-1], Event()
-    running: dict[Future[Posterior], int] = {}
+    running: dict[Future[list[Posterior]], int] = {}
     with serial_linear_algebra(), ThreadPoolExecutor(cores) as pool:
         try:
             while waiting or running:
@@ -31,7 +32,7 @@ def _run_on_threads(fits: Sequence[Fit], cores: int) -> Generator[tuple[int, Out
 
 
 def run_fits(
-    fits: Sequence[Fit], jobs: int | None = None, cluster: Cluster | None = None
+    fits: Sequence[AnyFit], jobs: int | None = None, cluster: Cluster | None = None
 ) -> Generator[tuple[int, Outcome]]:
     """Yield each fit's position and its result or error, as they end. Only a few fits' maps are held at a time."""
     return cluster.run(fits) if cluster else _run_on_threads(fits, jobs or available_cores())

@@ -1,15 +1,16 @@
 """When to trust a set of draws (Vehtari et al. 2021 for chains, and 2024 for weights)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from arviz_stats.base import array_stats
 from scipy import special
 
-from gazewalk.arrays import Floats
+from gazewalk.arrays import Floats, Ints
 
 CHAINS, DRAWS = 4, 500  # the shape of every stored posterior
 MOST_R_HAT, LEAST_ESS, MOST_PARETO_K = 1.01, 400, 0.7
+MOST_EVIDENCE_GAP = 0.4  # nats. Runs that agree differ by about 0.15 at the least ESS
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Diagnostics:
     r_hat: Floats
     ess: Floats
     pareto_k: float | None = None
+    evidence_gap: float | None = None  # between the highest and lowest log evidence of independent runs
+    misses_a_peak: bool = False  # the draws say nothing of a place that is known to be high
     reached_peak: bool | None = None  # an optimiser's verdict, where there are no draws to check
 
     @classmethod
@@ -30,19 +33,28 @@ class Diagnostics:
         if self.reached_peak is not None:
             return self.reached_peak
         weights_are_tame = self.pareto_k is None or self.pareto_k < MOST_PARETO_K
-        return bool((self.r_hat <= MOST_R_HAT).all() and (self.ess >= LEAST_ESS).all() and weights_are_tame)
+        runs_agree = self.evidence_gap is None or self.evidence_gap <= MOST_EVIDENCE_GAP
+        chains_agree = (self.r_hat <= MOST_R_HAT).all() and (self.ess >= LEAST_ESS).all()
+        return bool(chains_agree and weights_are_tame and runs_agree and not self.misses_a_peak)
+
+    def at(self, positions: Ints) -> "Diagnostics":
+        """Of some of the parameters."""
+        return replace(self, r_hat=self.r_hat[positions], ess=self.ess[positions])
 
     def or_worse(self, other: "Diagnostics") -> "Diagnostics":
-        return Diagnostics(np.maximum(self.r_hat, other.r_hat), np.minimum(self.ess, other.ess), self.pareto_k)
+        return replace(self, r_hat=np.maximum(self.r_hat, other.r_hat), ess=np.minimum(self.ess, other.ess))
 
 
-def of_chains(draws: Floats) -> Diagnostics:
-    """Rank-normalised split R̂ and ESS of [chain, draw, parameter]."""
-    chains = np.moveaxis(draws, -1, 0)
+def of_chains(draws: Floats, walkers: Floats | None = None) -> Diagnostics:
+    """Rank-normalised split R̂ and ESS of [chain, draw, parameter].
+
+    Where each chain joins several walkers from one start, `walkers` has the same draws by walker.
+    """
+    chains, series = (np.moveaxis(each, -1, 0) for each in (draws, draws if walkers is None else walkers))
     with np.errstate(divide="ignore", invalid="ignore"):
         r_hat = array_stats.rhat(chains)
         ess = np.minimum(
-            array_stats.ess(chains, method="bulk"), array_stats.ess(chains, method="tail", prob=(0.05, 0.95))
+            array_stats.ess(series, method="bulk"), array_stats.ess(series, method="tail", prob=(0.05, 0.95))
         )
     # A chain that never moved has no variance to compare, and must not pass for that reason.
     stuck = (np.ptp(chains, axis=-1) == 0).any(axis=-1)

@@ -72,19 +72,13 @@ def _result(target: Target, history: list[Floats]) -> Sample:
     return Sample(stored, whole.or_worse(thinned), "dream", len(history) * _WALKERS)
 
 
-def dream_sampler(
-    target: Target, rng: np.random.Generator, budget: int, *, known: Floats | None = None, least: int = 0
-) -> Sample:
+def dream_sampler(target: Target, rng: np.random.Generator, budget: int, *, least: int = 0) -> Sample:
     """Sample until the diagnostics are met after at least `least` evaluations, or `budget` evaluations are spent.
 
-    The first half of each chain is warm-up. `known` points, such as another sampler's draws, join the archive,
-    and half of the chains start from them.
+    The first half of each chain is warm-up.
     """
     archive = rng.standard_normal((20 * target.dimension + 40, target.dimension))
     points = archive[:_WALKERS].copy()
-    if known is not None:
-        archive = np.concatenate([archive, rng.choice(known, len(archive))])
-        points[::2] = archive[-_WALKERS // 2 :]
     state = _State(points, target.log_density(points), archive)
     history, next_check = [state.points], max(1000, least // _WALKERS)
     while True:

@@ -33,8 +33,10 @@ class Marginal:
 
     def __call__(self, log_density: LogDensity, points: Floats) -> tuple[Floats, Floats]:
         """The log density of each point, and the points completed."""
-        if not self._integrates or not len(points):
-            return log_density(points) if len(points) else np.zeros(0), points
+        if not len(points):
+            return np.zeros(0), np.zeros((0, self.dimension + self._integrates))
+        if not self._integrates:
+            return log_density(points), points
         widths = np.diff(self._edges)
         quantiles = self._edges[:-1] + widths * self._rng.random((len(points), len(widths)))
         last = special.ndtri(quantiles.clip(1e-16, 1 - 1e-16))[..., None]

@@ -1,5 +1,6 @@
 """Student-t mixtures, fitted to weighted points, as proposals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,8 +23,19 @@ class Mixture:
     scales: Floats  # [component, dimension, dimension]
 
     @classmethod
-    def covering_the_prior(cls, dimension: int) -> "Mixture":
-        return cls(np.ones(1), np.zeros((1, dimension)), np.eye(dimension)[None])
+    def joined(cls, shares: Floats, parts: Sequence["Mixture"]) -> "Mixture":
+        return cls(
+            np.concatenate([share / shares.sum() * part.shares for share, part in zip(shares, parts, strict=True)]),
+            np.concatenate([part.centers for part in parts]),
+            np.concatenate([part.scales for part in parts]),
+        )
+
+    def component(self, k: int) -> "Mixture":
+        return Mixture(np.ones(1), self.centers[[k]], self.scales[[k]])
+
+    def owners(self, points: Floats) -> Ints:
+        """The component that each point most probably came from."""
+        return self._terms(points)[0].argmax(axis=0)
 
     @cached_property
     def _roots(self) -> Floats:
@@ -102,9 +114,9 @@ def _defended(core: Mixture, center: Floats, spread: Floats) -> Mixture:
     )
 
 
-def around(center: Floats, covariance: Floats) -> Mixture:
-    """A proposal for a distribution that is nearly Gaussian."""
-    return _defended(Mixture(np.ones(1), center[None], covariance[None]), center, covariance)
+def around(single: Mixture) -> Mixture:
+    """A proposal for a distribution that is nearly this one component."""
+    return _defended(single, single.centers[0], single.scales[0])
 
 
 def fit_mixture(points: Floats, weights: Floats, rng: np.random.Generator) -> Mixture:

@@ -1,22 +1,53 @@
-"""The samplers by name."""
+"""The samplers of a single posterior, by name."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from gazewalk.arrays import Floats
 from gazewalk.inference.dream import dream_sampler
 from gazewalk.inference.importance import importance_sampler
-from gazewalk.inference.target import Sample, Sampler, Target
+from gazewalk.inference.joint.hierarchy import Hierarchy
+from gazewalk.inference.joint.sampler import joint_sampler
+from gazewalk.inference.joint.start import Start
+from gazewalk.inference.joint.target import JointTarget, Unit
+from gazewalk.inference.optimise import Peak
+from gazewalk.inference.peaks import all_peaks, distinct, search_of, weighty
+from gazewalk.inference.target import LogDensity, Sample, Sampler, Target, standard_normal
 
 _IMPORTANCE_SHARE = 1 / 11
+_MOST_IMPORTANCE_DIMENSIONS = 12
+
+
+def _without_prior(log_density: LogDensity, points: Floats) -> Floats:
+    return log_density(points) - standard_normal(points)
+
+
+def _by_chains(target: Target, peaks: list[Peak], rng: np.random.Generator, budget: int) -> Sample:
+    heavy = weighty(peaks)
+    guides = target.guides if target.is_guided(heavy[0].point[0]) else ()
+    joint = JointTarget(
+        Hierarchy.unpooled(np.zeros(target.dimension, bool), 1),
+        [Unit([partial(_without_prior, each) for each in (*guides, target.log_density)])],
+        search_of(target, budget).surface,
+        heavy[:1],
+        Start(heavy, [peaks]).modes,
+        to_parameters=target.to_parameters,
+        cost=target.cost,
+    )
+    sample = joint_sampler(joint, rng, budget)
+    return Sample(sample.points[:, :, 0], sample.diagnostics, "chains", sample.evaluations, peaks=peaks)
 
 
 def default_sampler(target: Target, rng: np.random.Generator, budget: int) -> Sample:
-    """Importance sampling and then, if that has not converged within its share of the budget, DREAM(ZS)."""
-    first = importance_sampler(target, rng, int(budget * _IMPORTANCE_SHARE))
+    """Importance sampling, and Markov chains where that does not converge within its share or would not."""
+    if target.dimension > _MOST_IMPORTANCE_DIMENSIONS:
+        return _by_chains(target, distinct(all_peaks(search_of(target, budget), rng)), rng, budget)
+    first = importance_sampler(target, rng, budget, _IMPORTANCE_SHARE)
     if first.diagnostics.converged:
         return first
-    second = dream_sampler(target, rng, budget - first.evaluations, known=first.draws.reshape(-1, target.dimension))
+    second = _by_chains(target, list(first.peaks), rng, budget - first.evaluations)
     return replace(second, evaluations=first.evaluations + second.evaluations)
 
 

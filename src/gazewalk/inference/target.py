@@ -1,26 +1,28 @@
 """What a sampler takes and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gazewalk.arrays import Floats
 from gazewalk.inference.diagnostics import Diagnostics
+from gazewalk.inference.optimise import Peak, Surface
 
 LogDensity = Callable[[Floats], Floats]
+Mapper = Callable[..., Iterable[Any]]  # `map`, or a thread pool's
 
 
-class Gaussian(NamedTuple):
-    center: Floats
-    covariance: Floats
+class Search(NamedTuple):
+    """How to look for a density's peaks."""
 
-    @classmethod
-    def of(cls, points: Floats, weights: Floats | None = None) -> "Gaussian":
-        return cls(
-            np.average(points, axis=0, weights=weights), np.atleast_2d(np.cov(points.T, aweights=weights, ddof=0))
-        )
+    surface: Surface
+    surveyed: int  # points from the prior
+    climbs: int  # from the most promising of them
+    # Given the best point so far, a few points in each region that holds too little of the prior to be surveyed.
+    hints: Callable[[Floats, np.random.Generator], list[Floats]] = lambda _, __: []
+    exact: Surface | None = None  # where `surface` is a guide's
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,9 @@ class Target:
     guides: tuple[LogDensity, ...] = ()  # approximations, cheapest first, which steer a sampler but never bias it
     cheap_last: bool = False
     to_parameters: Callable[[Floats], Floats] = np.asarray  # from coordinates to the values that are diagnosed
-    start: Callable[[np.random.Generator], Gaussian] | None = None  # a rough fit, where there is one clear mode
+    is_guided: Callable[[Floats], bool] = lambda _: True  # whether the guides save any time at a point
+    search: Search | None = None  # without, the density counts as cheap and is surveyed densely
+    cost: float = 0.0  # of the cheapest density at a point, over that of a Markov chain's move
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Sample:
     method: str
     evaluations: int  # of the exact density
     log_evidence: float = np.nan
+    peaks: Sequence[Peak] = ()  # all that were found, highest first, whether or not they hold any weight
 
 
 Sampler = Callable[[Target, np.random.Generator, int], Sample]  # the last is a budget of exact evaluations

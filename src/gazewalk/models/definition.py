@@ -42,7 +42,7 @@ class Definition:
     copies_first_saccade: bool = False  # in simulations
     learned_maps: Densities | None = None
     switches: Mapping[str, Switch] = field(default_factory=dict)
-    shared: tuple[str, ...] = ()  # in a study, one fit to everyone decides these
+    shared: tuple[str, ...] = ()  # in a study, these have one value for all of its fits
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: free parameters {', '.join(self.priors) or 'none'}>"

@@ -1,6 +1,6 @@
 """A model's likelihood on fixed data, for many rows of parameter values at once (Eqs. 13–16)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,9 @@ from gazewalk.models.kernel.layout import Trials, workspace
 from gazewalk.models.kernel.walk import time_fixations
 from gazewalk.models.parameters import Values
 
+WINDOWS = {"sigma_a": "lambda_a", "sigma_f": "gamma"}  # each width, and the exponent that sharpens its map
+_NARROWEST = 0.55  # in cells. A Gaussian this wide sums to within 1% wherever its centre lies
+
 
 @dataclass(frozen=True)
 class Likelihood:
@@ -29,7 +32,8 @@ class Likelihood:
     log_durations: Floats
     jobs: int | None
     fixated: tuple[Ints, Ints]  # each fixation's row and column
-    fine: Fine | None = None
+    guide_cells: int | None = None
+    _coarse: dict[int, tuple[Trials, Fine]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: Definition, data: Scanpaths, maps: Densities, jobs: int | None = 1) -> Self:
@@ -39,25 +43,59 @@ class Likelihood:
 
     @property
     def cells(self) -> int:
-        return self.fine.cells if self.fine else int(self.trials.saliency.shape[1])
+        return int(self.trials.saliency.shape[1])
+
+    @property
+    def cell_width(self) -> float:
+        """The longer side of the largest cell, in degrees."""
+        return float(self.trials.size.max() / self.cells)
+
+    def by_trial(self, terms: Floats, *, of_durations: bool = False) -> Floats:
+        """The sums of a result's terms, as [row, trial]."""
+        trials, lengths = np.arange(len(self.trials.size)), np.diff(self.trials.bounds)
+        owners = self.timed[:, 0] if of_durations else trials.repeat(lengths)[self.trials.wanted]
+        present, firsts = np.unique(owners, return_index=True)
+        sums = np.zeros((len(terms), len(trials)))
+        sums[:, present] = np.add.reduceat(terms, firsts, axis=1)
+        return sums
 
     def coarsened(self, cells: int) -> Self:
-        """The same with its sums taken on a coarser grid: a guide for a sampler, and never the answer."""
-        saliency = np.array([sampled(each, cells) for each in self.trials.saliency], np.float32)
-        maps = np.repeat(self.trials.map_index, np.diff(self.trials.bounds))
-        fine = Fine(self.cells, *self.fixated, self.trials.saliency[(maps, *self.fixated)])
-        return replace(self, trials=self.trials._replace(saliency=saliency), fine=fine)
+        """The same with its sums taken on a coarser grid: a guide for a sampler, and never the answer.
+
+        A row whose windows are too narrow for that grid takes one twice as fine, or the full one.
+        """
+        return replace(self, guide_cells=cells)
+
+    def _on_grid(self, cells: int) -> tuple[Trials, Fine | None]:
+        if cells == self.cells:
+            return self.trials, None
+        if cells not in self._coarse:
+            saliency = np.array([sampled(each, cells) for each in self.trials.saliency], np.float32)
+            maps = np.repeat(self.trials.map_index, np.diff(self.trials.bounds))
+            fine = Fine(self.cells, *self.fixated, self.trials.saliency[(maps, *self.fixated)])
+            self._coarse[cells] = self.trials._replace(saliency=saliency), fine
+        return self._coarse[cells]
+
+    def grids(self, values: Values) -> Ints:
+        """The cells on a side that each row's sums are taken on."""
+        grids = np.full(batches.row_count(values), self.guide_cells or self.cells)
+        for width in WINDOWS.keys() & values.keys() if self.guide_cells else ():
+            sharpened = values[width] / np.sqrt(np.maximum(values.get(WINDOWS[width], 1), 1))
+            needed = np.minimum(_NARROWEST * self.cell_width * self.cells / sharpened, self.cells)
+            while (grids < needed).any():
+                grids[grids < needed] *= 2
+        return np.where(2 * grids > self.cells, self.cells, grids)
 
     def before_noise(self, values: Values) -> Floats:
         """The probabilities, not their logarithms, that ζ = 0 would give. This is the costly part."""
-        rows = batches.row_count(values)
+        rows, grids = batches.row_count(values), self.grids(values)
         if self.model.mixes_noise:
             values = {name: column for name, column in values.items() if name != NOISE}
         probability = np.empty((rows, len(self.trials.x)))
         pairs = batches.all_pairs(rows, self.trials)
-        batches.run(
-            self.model, values, self.trials, pairs, self.jobs, probability=probability.reshape(-1), fine=self.fine
-        )
+        for cells in np.unique(grids):
+            (trials, fine), some = self._on_grid(int(cells)), pairs[grids[pairs[:, 0]] == cells]
+            batches.run(self.model, values, trials, some, self.jobs, probability=probability.reshape(-1), fine=fine)
         return probability[:, self.trials.wanted]
 
     def after_noise(self, probability: Floats, values: Values) -> Floats:

@@ -12,7 +12,7 @@ from gazewalk.arrays import Floats, Singles
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.density.supplied import densities_from_arrays
-from gazewalk.errors import InputError
+from gazewalk.errors import InputError, listing
 from gazewalk.models import batches, scoring, simulation
 from gazewalk.models.definition import Definition
 from gazewalk.models.parameters import Values, completed, require_known
@@ -27,6 +27,9 @@ class Fitted(Protocol):
 
     @property
     def draws(self) -> pd.DataFrame: ...
+
+    @property
+    def chains(self) -> Mapping[str, Floats]: ...
 
     @property
     def learned(self) -> Mapping[str, Floats]: ...
@@ -72,6 +75,29 @@ class Model(Definition):
         """
         model, maps, values = self.resolved(data, maps, parameters)
         return scoring.score(model, data, maps, _thinned(values), jobs)
+
+    def log_likelihood(
+        self, data: Scanpaths, maps: Maps, draws: Parameters = None, *, jobs: int | None = None
+    ) -> Floats:
+        """Evaluate each trial's likelihood for many sets of parameters at once, as a sampler of your own needs.
+
+        Parameters
+        ----------
+        data : Scanpaths
+        maps : Densities or dict
+        draws : DataFrame, dict of arrays or Posterior, optional
+            A row for each set. Parameters that are left out take their defaults.
+        jobs : int, optional
+            The number of threads. The default is all cores.
+
+        Returns
+        -------
+        numpy.ndarray
+            Natural logarithms as [draw, trial], of positions and, with a timer, durations. Values that give our own
+            timer no valid rate have minus infinity.
+        """
+        model, maps, values = self.resolved(data, maps, draws)
+        return scoring.trial_log_likelihoods(model, data, maps, values, jobs)
 
     def predict(
         self, data: Scanpaths, maps: Maps, parameters: Parameters = None, *, jobs: int | None = None
@@ -139,6 +165,11 @@ class Model(Definition):
     def as_fitted(self, posterior: Fitted) -> Self:
         """With what the fit learnt from its training data. A posterior of another variant is refused."""
         require_same_variant(posterior.record, self)
+        if lacking := [name for name in posterior.record.free if name not in posterior.chains]:
+            raise InputError(
+                f"This posterior holds only what a study's fits have in common, and so no {listing(lacking, most=3)}. "
+                "Use one observer's fit, which has the shared parameters too."
+            )
         return replace(self, learned_maps=posterior.learned_maps or self.learned_maps).with_learned(posterior.learned)
 
     def resolved(self, data: Scanpaths, maps: Maps, parameters: Parameters) -> tuple[Self, Densities, Values]:
@@ -148,7 +179,7 @@ class Model(Definition):
         model, maps = self, as_densities(maps)
         given: Any = {} if parameters is None else parameters
         if is_fitted(given):
-            # What is free here but was held fixed in the fit, as shared parameters are, takes the fit's value.
+            # What is free here but was held fixed in the fit, takes the fit's value.
             held = {name: value for name, value in given.fixed.items() if name in self.priors}
             model, given = self.as_fitted(given), given.draws.assign(**held)
         return model.completed_on(data, maps), maps, self.values(given)

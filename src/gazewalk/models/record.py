@@ -55,6 +55,10 @@ class ModelRecord(BaseModel):
         return cls(**{name: getattr(model, name) for name in cls.model_fields.keys() - coded.keys()}, **coded)
 
     @property
+    def free(self) -> list[str]:
+        return [name for name, each in self.parameters.items() if each.prior]
+
+    @property
     def mechanisms(self) -> tuple[MechanismRecord, ...]:
         return (*self.factors, self.timer) if self.timer else self.factors
 

@@ -1,5 +1,7 @@
 """Each fixation's score in bits, at one set of parameter values or over a posterior."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -37,10 +39,25 @@ def _bits(model: Definition, data: Scanpaths, maps: Densities, values: Values, j
     return nats / np.log(2)
 
 
-def score(model: Definition, data: Scanpaths, maps: Densities, values: Values, jobs: int | None) -> pd.DataFrame:
+def _chunks(data: Scanpaths, maps: Densities, values: Values) -> Iterable[Scanpaths]:
     fitting_in_memory = max(_MOST_VALUES_AT_ONCE // (batches.row_count(values) * int(data.counts.max())), 1)
-    chunks = data.chunks(min(batches.trials_per_chunk(maps), fitting_in_memory))
-    bits = np.concatenate([_bits(model, chunk, maps, values, jobs) for chunk in chunks])
+    return data.chunks(min(batches.trials_per_chunk(maps), fitting_in_memory))
+
+
+def trial_log_likelihoods(
+    model: Definition, data: Scanpaths, maps: Densities, values: Values, jobs: int | None
+) -> Floats:
+    parts = []
+    for chunk in _chunks(data, maps, values):
+        likelihood = Likelihood.of(model, chunk, maps, jobs)
+        parts.append(likelihood.by_trial(likelihood.spatial(values)))
+        if model.timer:
+            parts[-1] += likelihood.by_trial(likelihood.temporal(values), of_durations=True)
+    return np.nan_to_num(np.hstack(parts), nan=-np.inf, neginf=-np.inf)
+
+
+def score(model: Definition, data: Scanpaths, maps: Densities, values: Values, jobs: int | None) -> pd.DataFrame:
+    bits = np.concatenate([_bits(model, chunk, maps, values, jobs) for chunk in _chunks(data, maps, values)])
     return data.labelled(
         pd.DataFrame({"index": data.fixations["index"], "spatial_bits": bits[:, 0], "temporal_bits": bits[:, 1]})
     )

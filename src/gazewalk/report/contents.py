@@ -15,6 +15,7 @@ from gazewalk.report import (
     predictive,
     recovery,
     search,
+    sensitivity,
     statistics,
     summary,
 )
@@ -51,6 +52,7 @@ def sections(results: Results) -> list[Section]:
         *descriptive_sections(study, sources(study, results.simulations), results.spectra, unconverged),
         population.section(results),
         effects.section(results),
+        sensitivity.section(results),
         coupling.section(results),
         methods.section(results),
     ]

@@ -6,10 +6,12 @@ import pandas as pd
 
 from gazewalk.analysis.effects import parameter_effects
 from gazewalk.plots.estimates import contrasts_figure
+from gazewalk.report import modes
 from gazewalk.report.items import Item, Picture, Section, Table, Text
-from gazewalk.runs.labels import unconverged_in
+from gazewalk.runs.labels import EVERYONE, unconverged_in
 from gazewalk.runs.results import Results
 from gazewalk.studyfile import design
+from gazewalk.studyfile.base import BaseStudy
 
 _TITLE = "Effects on parameters"
 _SHOWN = [
@@ -34,9 +36,18 @@ def _estimates(results: Results) -> pd.DataFrame:
     return results.tables.get("separate_parameters", results.parameters)
 
 
-def effects_table(results: Results) -> pd.DataFrame:
+def has_tests(results: Results) -> bool:
     study = results.study
-    estimates = design.with_group_columns(study, _estimates(results))
+    is_fitted_apart = "subject" in study.by and (_estimates(results)["subject"] != EVERYONE).any()
+    return bool(is_fitted_apart and (design.factors(study) or design.covariates(study)))
+
+
+def effects_table(results: Results) -> pd.DataFrame:
+    return effects_of(results.study, _estimates(results))
+
+
+def effects_of(study: BaseStudy, parameters: pd.DataFrame) -> pd.DataFrame:
+    estimates = design.with_group_columns(study, parameters)
     parts = [
         parameter_effects(rows, design.factors(study), design.covariates(study)).assign(
             model=model, density=density, converged=rows["converged"].all()
@@ -59,6 +70,8 @@ def section(results: Results) -> Section:
         return Section(
             _TITLE, [Text('Observers were pooled, so effects cannot be tested across them. Add "subject" to fit.by.')]
         )
+    if not has_tests(results):
+        return Section(_TITLE, [])
     effects = effects_table(results)
     items: list[Item] = [
         Text(
@@ -71,6 +84,7 @@ def section(results: Results) -> Section:
             "tests of one model and density."
         )
     ]
+    items += modes.of_divided(results)
     for (contrast, note), _ in effects[effects["note"] != ""].groupby(["contrast", "note"], sort=False):
         items.append(Text(f"{contrast}: {note}", warning=True))
     tested = effects.dropna(subset="p")

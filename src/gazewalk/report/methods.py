@@ -1,14 +1,15 @@
 """A methods paragraph for the user's paper, with its references."""
 
 import tomllib
+from collections import Counter
 from importlib import resources
 from importlib.metadata import version
 
 import pandas as pd
 
 from gazewalk.density.estimated import UNIFORM_SHARE
-from gazewalk.inference.diagnostics import LEAST_ESS, MOST_PARETO_K, MOST_R_HAT
-from gazewalk.inference.hierarchy import SD_SCALE
+from gazewalk.inference.diagnostics import LEAST_ESS, MOST_EVIDENCE_GAP, MOST_PARETO_K, MOST_R_HAT
+from gazewalk.inference.joint.hierarchy import SD_SCALE
 from gazewalk.models.model import SCORED_DRAWS, Model
 from gazewalk.report.items import Section, Table, Text
 from gazewalk.runs.results import Results
@@ -20,6 +21,13 @@ _POINT_ESTIMATES = {
     "laplace": "a normal approximation at the mode of the posterior",
     "map": "the mode of the posterior",
     "ml": "maximum likelihood within the priors' ranges",
+}
+_SAMPLERS = {
+    "importance": "four runs of adaptive importance sampling (Cappé et al. 2008), each of which searched for modes "
+    "and adapted its proposals independently, and then also took up any mode that only another had found",
+    "chains": "four Metropolis–Hastings chains with separate starts, whose draws were weighted by the exact likelihood "
+    "wherever they had run on an approximation of it",
+    "dream": "DREAM(ZS) (Laloy & Vrugt 2012)",
 }
 
 
@@ -68,22 +76,26 @@ def _split(study: BaseStudy) -> str:
 
 def _fitting(results: Results) -> str:
     study, count = results.study, len(results.posteriors)
-    where = f"separately for each {' and '.join(study.by)}" if study.by else "for all observers together"
+    where = f"for each {' and '.join(study.by)}" if study.by else "for all observers together"
     if study.settings.fit.sampler in _POINT_ESTIMATES:
         return f"Parameters were estimated {where} by {_POINT_ESTIMATES[study.settings.fit.sampler]}."
-    by_dream = sum("dream" in set(each.diagnostics["sampler"]) for each in results.posteriors.values())
-    sampler, weights = "DREAM(ZS) (Laloy & Vrugt 2012)", ""
-    if by_dream < count:
-        sampler = "adaptive importance sampling (Cappé et al. 2008)" + (
-            f" or, for {by_dream} fit(s), {sampler}" if by_dream else ""
-        )
-        weights = f", and Pareto k < {MOST_PARETO_K} for importance weights (Vehtari et al. 2024)"
+    used = Counter(name for each in results.posteriors.values() for name in set(each.diagnostics["sampler"]))
+    samplers = [_SAMPLERS[name] + f" ({used[name]} fits)" * (len(used) > 1) for name in _SAMPLERS if name in used]
+    weights = (
+        "" if set(used) == {"dream"} else f", and Pareto k < {MOST_PARETO_K} for any weights (Vehtari et al. 2024)"
+    )
+    runs = (
+        f" Importance sampling also required the runs' log evidences to agree within {MOST_EVIDENCE_GAP}."
+        if "importance" in used
+        else ""
+    )
     return (
-        f"Posteriors were sampled {where} by {sampler}, under the truncated "
-        "normal priors in the table below. Convergence required "
-        f"R-hat ≤ {MOST_R_HAT} and bulk and tail effective sample sizes ≥ {LEAST_ESS} (Vehtari et al. 2021){weights}; "
+        f"Posteriors were sampled {where}, under the truncated normal priors in the table below, by "
+        f"{'; or by '.join(samplers)}. Convergence required R-hat ≤ {MOST_R_HAT} and bulk and tail "
+        f"effective sample sizes ≥ {LEAST_ESS} (Vehtari et al. 2021){weights}.{runs} "
         f"{count - len(results.unconverged)} of {count + len(results.failures)} fits met this. "
-        "Point estimates are the centres of the 50% highest-density intervals."
+        "Point estimates are the centres of the 50% highest-density intervals. Sensitivity to the priors was "
+        "assessed by power-scaling (Kallioinen et al. 2024)."
     )
 
 
@@ -107,18 +119,17 @@ def _paragraph(results: Results) -> str:
         sentences.insert(1, "Fixations were detected in raw gaze by the velocity threshold of Engbert & Kliegl 2003.")
     if results.posteriors:
         sentences.append(_fitting(results))
-    for model, fit_name in {name.labels["model"]: name for name in results.posteriors if name.is_shared}.items():
-        sentences.append(
-            f"In {model}, {', '.join(study.models[model].free_and_shared)} were first fitted to "
-            f"{results.posteriors[fit_name].settings['trials']} training trials of all observers "
-            "together, and then held at their posterior mode. Their intervals are from a normal approximation."
-        )
+    for model in dict.fromkeys(name.labels["model"] for name in results.posteriors if name.is_shared):
+        if shared := study.models[model].free_and_shared:
+            sentences.append(
+                f"In {model}, {', '.join(shared)} had one value for all fits, and were estimated jointly with the "
+                "individual parameters."
+            )
     if results.population is not None:
         sentences.append(
-            "Fits were partially pooled in a normal hierarchy, on the scale where each "
-            "parameter's prior is standard normal, with standard "
-            f"normal priors on means and effects and half-normal({SD_SCALE}) priors on "
-            "SDs, by expectation propagation (Vehtari et al. 2020)."
+            "Fits were then partially pooled in a normal hierarchy, on the scale where each parameter's prior is "
+            "standard normal, with standard normal priors on means, effects and interactions of two factors, and "
+            f"half-normal({SD_SCALE}) priors on SDs. The population and the individuals were sampled jointly."
         )
     if len(results.scores):
         sentences.append(

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from gazewalk.analysis.parameters import marginal_densities, mean_estimates
 from gazewalk.fitting.posterior import densest_half
-from gazewalk.inference.diagnostics import LEAST_ESS, MOST_PARETO_K, MOST_R_HAT
+from gazewalk.inference.diagnostics import LEAST_ESS, MOST_EVIDENCE_GAP, MOST_PARETO_K, MOST_R_HAT
 from gazewalk.models.parameters import Prior
 from gazewalk.plots.parameters import plot_diagnostic, plot_marginals
 from gazewalk.plots.style import panels, shared_legend
@@ -22,9 +22,9 @@ _CONDITIONS_A_FIGURE, _MOST_CONDITIONS = 4, 24
 
 
 def _reported_priors(results: Results, fit: FitName) -> dict[str, Prior]:
-    """A model's shared parameters belong to the fit to everyone, and the rest to each group's."""
-    model = results.study.models[fit.labels["model"]]
-    return {name: prior for name, prior in model.priors.items() if (name in model.shared) == fit.is_shared}
+    """Those of the parameters that the table lists under this fit."""
+    listed = set(results.parameters.merge(pd.DataFrame([fit.labels]))["parameter"])
+    return {name: prior for name, prior in results.study.models[fit.labels["model"]].priors.items() if name in listed}
 
 
 def _curves(results: Results, names: Sequence[FitName]) -> pd.DataFrame:
@@ -96,7 +96,8 @@ def section(results: Results) -> Section:
         ):
             names = list(group)
             for shared, title in (False, model), (True, f"the shared parameters of {model}"):
-                if some := [name for name in names if name.is_shared == shared]:
+                some = [name for name in names if name.is_shared == shared]
+                if some and _reported_priors(results, some[0]):
                     items += _marginal_pictures(results, title, density, some)
     caption = (
         "The mean of the fits' estimates, and their SD from fit to fit. A "
@@ -140,18 +141,19 @@ def convergence_section(results: Results) -> Section:
     for fit in results.posteriors:
         posterior = results.posteriors[fit]
         checks = posterior.diagnostics
-        worst = {"r_hat": checks["r_hat"].max(), "ess": checks["ess"].min(), "pareto_k": checks["pareto_k"].max()}
+        worst = {"ess": checks["ess"].min(), **checks[["r_hat", "pareto_k", "evidence_gap"]].max()}
         effort = {"sampler": " and ".join(checks["sampler"].unique()), "evaluations": posterior.evaluations}
         rows.append(fit.labels | worst | effort | {"converged": posterior.converged})
     text = (
         f"A fit has converged when every parameter has R-hat ≤ {MOST_R_HAT} and "
         f"an effective sample size of at least {LEAST_ESS} "
         "in the bulk and the tails. Weighted draws must also reach that size by "
-        f"their weights, with Pareto k below {MOST_PARETO_K}. "
+        f"their weights, with Pareto k below {MOST_PARETO_K}. Independent runs of importance sampling must also "
+        f"agree on the log evidence to within {MOST_EVIDENCE_GAP}, and cover every peak that their searches found. "
         f"{len(results.posteriors) - len(results.unconverged)} of {len(results.posteriors)} fits have."
     )
     if any(fit.is_shared for fit in results.posteriors):
-        text += " A fit of shared parameters is a normal approximation, and has converged when it reaches the mode."
+        text += " Fits that share parameters or a population converge only together."
     caption = "R-hat, which is 1 when chains agree, and the number of independent draws that each posterior is worth."
     items += [
         Text(text, warning=bool(results.unconverged)),

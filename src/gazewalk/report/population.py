@@ -4,10 +4,10 @@ from functools import partial
 
 import pandas as pd
 
-from gazewalk.inference.propagation import LEAST_WEIGHT_SHARE, MOST_CHANGE, MOST_FAILING_UNITS
 from gazewalk.plots.estimates import contrasts_figure
 from gazewalk.plots.parameters import plot_shrinkage
 from gazewalk.plots.style import panel_for_each
+from gazewalk.report import modes
 from gazewalk.report.items import Item, Picture, Section, Table, Text
 from gazewalk.runs.labels import label_columns
 from gazewalk.runs.results import Results
@@ -29,18 +29,12 @@ def section(results: Results) -> Section:
     population, keys = results.population, [*label_columns(results.parameters), "parameter"]
     items: list[Item] = [
         Text(
-            "Each parameter has a population mean, effects of the conditions, and "
-            "variation between observers and between an observer's "
-            "conditions. The individual estimates everywhere in this report are "
-            "shrunken towards that population. The population's "
-            "posterior is by expectation propagation, which approximates each fit's "
-            "likelihood. It counts as converged when its draws meet "
-            "the usual criteria, its last step moved no effect by more than "
-            f"{MOST_CHANGE} SD, and the approximation is poor "
-            f"(weights worth under {LEAST_WEIGHT_SHARE:.0%} of their points) for "
-            f"at most {MOST_FAILING_UNITS:.0%} of the fits."
+            "Each parameter has a population mean, effects of the conditions and of their interactions, and "
+            "variation between observers and between an observer's conditions. The individual estimates everywhere "
+            "in this report are shrunken towards that population. It and they come from one joint posterior."
         )
     ]
+    items += modes.of_divided(results)
     separate = results.tables["separate_parameters"][[*keys, "mean"]].rename(columns={"mean": "separate"})
     fits = separate.merge(results.parameters[[*keys, "mean", "converged"]].rename(columns={"mean": "pooled"}))
     for model, own in population.groupby("model", sort=False):
@@ -65,7 +59,5 @@ def section(results: Results) -> Section:
             Picture(f"shrinkage_{model}", caption, rows, partial(panel_for_each, rows, "parameter", plot_shrinkage))
         )
     caption = "Population means, SDs and contrasts in the parameters' own units. above_zero is a posterior probability."
-    items.append(
-        Table("population", caption, population, list(population.columns.drop(["last_change", "least_weight_share"])))
-    )
+    items.append(Table("population", caption, population, [*population.loc[:, :"r_hat"], "modes", "converged"]))
     return Section(_TITLE, items, results.unconverged_names)

@@ -2,6 +2,7 @@
 
 from gazewalk.analysis.comparison import mean_gains
 from gazewalk.errors import listing
+from gazewalk.report import modes
 from gazewalk.report.items import Section, Text
 from gazewalk.runs.results import Results
 
@@ -27,6 +28,7 @@ def headlines(results: Results) -> list[Text]:
         )
     elif results.posteriors:
         lines.append(Text(f"All {len(results.posteriors)} {'other ' if results.failures else ''}fits converged."))
+    lines += modes.warnings(results)
     for (model, density), rows in mean_gains(results.scores).groupby(["model", "density"], sort=False):
         gains = " and ".join(
             f"{row.mean:.2f} in {'space' if row.measure == 'spatial' else 'time'}" for row in rows.itertuples()

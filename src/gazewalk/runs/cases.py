@@ -8,8 +8,8 @@ from gazewalk.arrays import Ints, fingerprint
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
-from gazewalk.fitting.blocks import Population
 from gazewalk.fitting.fit import Fit, checked_fit
+from gazewalk.fitting.joint import AnyFit, JointFit
 from gazewalk.fitting.method import Method
 from gazewalk.models.model import Model
 from gazewalk.runs.labels import FitName
@@ -27,13 +27,19 @@ class Case:
     levels: tuple[str, ...]  # of the study's `by`
     trials: Ints
     method: Method
-    is_shared: bool = False  # the one fit to everyone that decides the model's shared parameters
-    populations: Mapping[str, Population] | None = None
-    rests_on_unconverged: bool = False  # shared parameters or a population, so that it cannot converge either
+    joint: JointFit | None = None
+    position: int = 0  # among the posteriors that its fit gives
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether this is what a joint fit's groups have in common."""
+        return self.joint is not None and self.position == 0
 
     @property
     def reported(self) -> list[str]:
-        return self.model.free_and_shared if self.is_shared else list(self.model.priors)
+        """The parameters that the tables list under its labels."""
+        shared = self.model.shared if self.joint else ()
+        return [name for name in self.model.priors if (name in shared) == self.is_shared]
 
     @property
     def labels(self) -> dict[str, str]:
@@ -70,12 +76,16 @@ class Case:
 
     @cached_property
     def fit(self) -> Fit:
-        return replace(checked_fit(self.model, self.training, self.maps, self.method), populations=self.populations)
+        return checked_fit(self.model, self.training, self.maps, self.method)
+
+    @property
+    def whole_fit(self) -> AnyFit:
+        return self.joint or self.fit
 
     @property
     def file_name(self) -> str:
         """Unique to the fit and its labels."""
-        return f"{self.name.file_stem}-{fingerprint(self.fit.identity, self.labels, self.rests_on_unconverged)[:16]}.nc"
+        return f"{self.name.file_stem}-{fingerprint(self.whole_fit.identity, self.labels)[:16]}.nc"
 
 
 def _cases(study: Study, models: Mapping[str, Model], method: Method) -> Iterator[Case]:

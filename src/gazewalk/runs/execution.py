@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 
 from gazewalk.errors import InputError
 from gazewalk.fitting.cluster import Cluster
+from gazewalk.fitting.joint import AnyFit
 from gazewalk.fitting.workers import run_fits
 from gazewalk.progress import Progress, no_progress
 from gazewalk.runs.cases import Case
@@ -29,21 +29,26 @@ def fit_cases(
     """Fit every case that has free parameters. With a folder, its fits are reused and new ones stored in `place`."""
     wanted = [case for case in cases if case.model.priors]
     posteriors = {case: found for case in wanted if folder and (found := folder.stored_fit(case.file_name))}
-    left, failures = [case for case in wanted if case not in posteriors], {}
-    stage += f" ({len(posteriors)} stored)" if posteriors else ""
+    members: dict[AnyFit, list[Case]] = {}
+    for case in wanted:
+        members.setdefault(case.whole_fit, []).append(case)
+    # A joint fit's posteriors belong together draw by draw, so all are made again if one is missing.
+    left = [fit for fit, own in members.items() if not all(case in posteriors for case in own)]
+    for fit in left:
+        for case in members[fit]:
+            posteriors.pop(case, None)
+    stage, failures = stage + (f" ({len(posteriors)} stored)" if posteriors else ""), {}
     if wanted:
         progress(stage, 0, len(left))
-    with closing(run_fits([case.fit for case in left], jobs, cluster)) as outcomes:
+    with closing(run_fits(left, jobs, cluster)) as outcomes:
         for done, (position, outcome) in enumerate(outcomes, 1):
-            case = left[position]
-            if isinstance(outcome, Exception):
-                failures[case] = (
-                    str(outcome) if isinstance(outcome, InputError) else f"{type(outcome).__name__}: {outcome}"
-                )
-            else:
-                converged = outcome.converged and not case.rests_on_unconverged
-                posteriors[case] = replace(outcome.with_labels(case.labels), converged=converged)
-                if folder:
-                    folder.store_fit(case.file_name, posteriors[case], place)
+            for case in members[left[position]]:
+                if isinstance(outcome, Exception):
+                    kind = "" if isinstance(outcome, InputError) else f"{type(outcome).__name__}: "
+                    failures[case] = f"{kind}{outcome}"
+                else:
+                    posteriors[case] = outcome[case.position].with_labels(case.labels)
+                    if folder:
+                        folder.store_fit(case.file_name, posteriors[case], place)
             progress(stage, done, len(left))
-    return Fits(study, cases, posteriors, {case: failures[case] for case in left if case in failures}, jobs)
+    return Fits(study, cases, posteriors, {case: failures[case] for case in wanted if case in failures}, jobs)

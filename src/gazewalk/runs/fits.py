@@ -12,10 +12,25 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.fitting.posterior import Posterior
 from gazewalk.models.batches import available_cores
 from gazewalk.runs.cases import Case
+from gazewalk.runs.pooling import population_table
 from gazewalk.studyfile.study import Study
 
 Result = TypeVar("Result")
-_SUMMARY_COLUMNS = ["parameter", "mean", "sd", "q05", "q50", "q95", "estimate", "ess", "r_hat", "converged", "pareto_k"]
+_SUMMARY_COLUMNS = [
+    "parameter",
+    "mean",
+    "sd",
+    "q05",
+    "q50",
+    "q95",
+    "estimate",
+    "ess",
+    "r_hat",
+    "converged",
+    "pareto_k",
+    "modes",
+    "under_a_cell",
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +42,7 @@ class Fits:
     posteriors: Mapping[Case, Posterior]
     failures: Mapping[Case, str]
     jobs: int | None = None
-    separate: "Fits | None" = None  # with partial pooling: the fits before it, and the population's posterior
-    population: pd.DataFrame | None = None
+    separate: "Fits | None" = None  # with partial pooling: the fits before it
 
     @property
     def fitted(self) -> list[Case]:
@@ -56,14 +70,32 @@ class Fits:
         with ThreadPoolExecutor(cores) as pool:
             return list(pool.map(work, cases, [max(cores // max(len(cases), 1), 1)] * len(cases)))
 
+    def _stacked(self, table: Callable[[Posterior, list[str]], pd.DataFrame]) -> pd.DataFrame:
+        """A row for each fit and free parameter, with the fit's labels first."""
+        labels, cases = list(self.cases[0].labels), [case for case in self.fitted if case.reported]
+        parts = [table(self.posteriors[case], case.reported).assign(**case.labels) for case in cases]
+        if not parts:
+            return pd.DataFrame(columns=labels)
+        return pd.concat(parts, ignore_index=True)[[*labels, *parts[0].columns.drop(labels)]]
+
     @cached_property
     def parameters(self) -> pd.DataFrame:
-        """A row for each fit and free parameter."""
-        labels = list(self.cases[0].labels)
-        parts = [self.posteriors[case].summary(case.reported).assign(**case.labels) for case in self.fitted]
-        return (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).reindex(
-            columns=[*labels, *_SUMMARY_COLUMNS]
-        )
+        return self._stacked(Posterior.summary).reindex(columns=[*self.cases[0].labels, *_SUMMARY_COLUMNS])
+
+    @property
+    def sensitivity(self) -> pd.DataFrame:
+        return self._stacked(Posterior.prior_sensitivity)
+
+    @cached_property
+    def population(self) -> pd.DataFrame | None:
+        """With partial pooling, a row for each of the populations' quantities."""
+        labels = [name for name in self.cases[0].labels if name not in self.study.by]
+        parts = [
+            population_table(self.posteriors[case]).assign(**{name: case.labels[name] for name in labels})
+            for case in self.fitted
+            if self.posteriors[case].settings.get("population")
+        ]
+        return pd.concat(parts, ignore_index=True)[[*labels, *parts[0].columns.drop(labels)]] if parts else None
 
     def _held_out_bits(self, case: Case, jobs: int) -> tuple[Scanpaths, pd.DataFrame]:
         test = self.study.data.take(case.test_trials)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from gazewalk.runs.fits import Fits
+from gazewalk.runs.modes import divided_parameters
 from gazewalk.runs.results import Command, OnDemand, Results
 from gazewalk.runs.scoring import scores
 from gazewalk.runs.simulations import simulations, sources
@@ -14,6 +15,9 @@ from gazewalk.runs.spectra import Spectra, fixated_spectra
 def results_of(fits: Fits, command: Command = "run", more_tables: Mapping[str, pd.DataFrame] | None = None) -> Results:
     """The held-out trials are scored now. Simulations wait until they are asked for."""
     study, tables = fits.study, {"parameters": fits.parameters, "scores": scores(fits), **(more_tables or {})}
+    tables["divided_parameters"] = divided_parameters(fits)
+    if study.settings.fit.gives_draws:
+        tables["sensitivity"] = (fits.separate or fits).sensitivity
     if fits.separate and fits.population is not None:
         tables |= {"population": fits.population, "separate_parameters": fits.separate.parameters}
 

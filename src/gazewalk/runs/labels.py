@@ -19,7 +19,7 @@ class FitName:
     """A fit's model, density, levels of the study's `by` columns, and any fold."""
 
     pairs: tuple[tuple[str, str], ...]
-    is_shared: bool = False  # the one fit to everyone that decides the model's shared parameters
+    is_shared: bool = False  # what a joint fit's groups have in common: shared parameters, and any population
 
     @classmethod
     def of(cls, labels: Mapping[str, str], is_shared: bool = False) -> Self:

@@ -124,7 +124,7 @@ class Results:
         ----------
         **labels
             `model`, `density`, the columns of the study's `by`, and `fold` if it has folds. A label that has only one
-            value may be left out. The fit of a model's shared parameters has "(all)" in the `by` columns.
+            value may be left out. Shared parameters and the population have "(all)" in the `by` columns.
 
         Returns
         -------

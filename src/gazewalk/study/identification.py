@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import special
 
 from gazewalk.analysis.contrasts import levels_of
 from gazewalk.arrays import Floats
@@ -63,9 +63,8 @@ def _log_likelihoods(fits: Fits, candidate: Case, data: Scanpaths) -> Floats:
     draws, model = fits.posteriors[candidate].draws, candidate.fit.model
     values = model.values(draws.iloc[:: max(len(draws) // _DRAWS, 1)])
     likelihood = Likelihood.of(model, data, candidate.maps)
-    trials = sparse.eye_array(len(data.trials), format="csr")
-    parts = [likelihood.spatial(values) @ trials[data.trial_of[data.position_scored]]]
-    parts += [likelihood.temporal(values) @ trials[data.trial_of[data.duration_scored]]] if model.timer else []
+    parts = [likelihood.by_trial(likelihood.spatial(values))]
+    parts += [likelihood.by_trial(likelihood.temporal(values), of_durations=True)] if model.timer else []
     return sum(special.logsumexp(part, axis=0) - np.log(len(part)) for part in parts)  # type: ignore[return-value]
 
 

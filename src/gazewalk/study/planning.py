@@ -78,7 +78,10 @@ def plan_study(
         for done, (position, outcome) in enumerate(outcomes, 1):
             if isinstance(outcome, Exception):
                 raise outcome
-            estimates.flat[position], converged.flat[position] = outcome.chains[parameter].mean(), outcome.converged
+            estimates.flat[position], converged.flat[position] = (
+                outcome[0].chains[parameter].mean(),
+                outcome[0].converged,
+            )
             progress("Fitting simulated observers", done, len(planned))
     return pd.DataFrame(
         {

@@ -47,7 +47,7 @@ def _ask(
     named, progress = {each.name: each for each in models or [model]}, resources.get("progress", no_progress)
     with checked_and_locked(study, out.parent, named, resources) as (folder, cases, fit):
         folder.require_free([f"{out.name}/report.html"])
-        fits = fit_in_stages(study, cases, fit, progress)
+        fits = fit_in_stages(study, cases, fit)
         for case, error in fits.failures.items():
             raise InputError(f"The fit of {case} failed: {error}")
         progress(LAST_STAGE, 0, None)

@@ -78,7 +78,7 @@ def run_as(
     progress = resources.get("progress", no_progress)
     with checked_and_locked(study, Path(out), study.models, resources) as (folder, cases, fit):
         claim(folder, command)
-        fits = fit_in_stages(study, cases, partial(fit, place=POSTERIORS), progress)
+        fits = fit_in_stages(study, cases, partial(fit, place=POSTERIORS))
         tables = {} if command == "recover" else timer_tables(study, fit)
         progress(LAST_STAGE, 0, None)
         results = results_of(fits, command, tables if truth is None else tables | {"truth": truth})

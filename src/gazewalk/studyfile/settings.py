@@ -44,7 +44,7 @@ class FitSettings(Method):
     split: str = "trial"
     folds: Annotated[Count, Field(ge=2, le=100)] | None = None
     pooling: Literal["none", "partial"] = "none"
-    shared_fixations: Annotated[Count, Field(ge=100)] = 10_000
+    shared_fixations: Annotated[Count, Field(ge=100)] = 2000
     grid: Annotated[Count, Field(ge=FEWEST_CELLS, le=MOST_CELLS)] = DEFAULT_CELLS
 
     @model_validator(mode="after")

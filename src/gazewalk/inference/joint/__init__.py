@@ -1,0 +1,1 @@
+"""One posterior for several units that share parameters or a population."""
