@@ -168,16 +168,16 @@ def test_a_narrow_mode_gets_its_weight(most_dimensions, monkeypatch):
 
 @pytest.mark.parametrize("blind_runs", [1, 4])
 def test_a_sampler_that_is_kept_from_one_mode_fails_its_checks(blind_runs, monkeypatch):
-    made, real = [], importance._Run
+    made, real = [], importance.Run
 
     def run(target, guide, peaks, _, *rest):
-        is_blind = len(made) < blind_runs
+        is_blind = len(made) % 4 < blind_runs
         made.append(
             real(target, guide, [each for each in peaks if each.point[0, 0] < 0.3 or not is_blind], None, *rest)
         )
         return made[-1]
 
-    monkeypatch.setattr(importance, "_Run", run)
+    monkeypatch.setattr(importance, "Run", run)
     checks = importance_sampler(Target(5, wide_and_narrow), np.random.default_rng(0), 220_000, 0.03).diagnostics
     assert not checks.converged
     assert checks.misses_a_peak if blind_runs == 4 else checks.evidence_gap > 0.4 and checks.r_hat[0] > 1.01

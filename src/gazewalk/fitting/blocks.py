@@ -49,6 +49,8 @@ class Block:
         return list(self.priors)[-1] == NOISE and self.likelihood.model.mixes_noise
 
     def to_parameters(self, points: Floats) -> Floats:
+        if self.stop and self.stop.is_set():  # every evaluation passes through here, an emulated one too
+            raise InterruptedError
         return np.stack([prior.from_normal(points[..., k]) for k, prior in enumerate(self.priors.values())], axis=-1)
 
     def to_points(self, table: pd.DataFrame) -> Floats:
@@ -77,8 +79,6 @@ class Block:
     def _pieces(self, points: Floats) -> Iterator[Floats]:
         rows = max(_MOST_VALUES_AT_ONCE // len(self.likelihood.trials.x), 4)
         for start in range(0, len(points), rows):
-            if self.stop and self.stop.is_set():
-                raise InterruptedError
             yield points[start : start + rows]
 
     def _before_noise(self, likelihood: Likelihood, points: Floats, values: Values) -> Floats:

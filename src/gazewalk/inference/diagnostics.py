@@ -29,13 +29,16 @@ class Diagnostics:
         return cls(np.full(dimension, np.nan), np.full(dimension, np.nan), reached_peak=reached)
 
     @property
+    def has_sound_weights(self) -> bool:
+        are_tame = self.pareto_k is None or self.pareto_k < MOST_PARETO_K
+        runs_agree = self.evidence_gap is None or self.evidence_gap <= MOST_EVIDENCE_GAP
+        return are_tame and runs_agree and not self.misses_a_peak
+
+    @property
     def converged(self) -> bool:
         if self.reached_peak is not None:
             return self.reached_peak
-        weights_are_tame = self.pareto_k is None or self.pareto_k < MOST_PARETO_K
-        runs_agree = self.evidence_gap is None or self.evidence_gap <= MOST_EVIDENCE_GAP
-        chains_agree = (self.r_hat <= MOST_R_HAT).all() and (self.ess >= LEAST_ESS).all()
-        return bool(chains_agree and weights_are_tame and runs_agree and not self.misses_a_peak)
+        return bool((self.r_hat <= MOST_R_HAT).all() and (self.ess >= LEAST_ESS).all() and self.has_sound_weights)
 
     def at(self, positions: Ints) -> "Diagnostics":
         """Of some of the parameters."""

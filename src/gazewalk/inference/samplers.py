@@ -48,7 +48,8 @@ def default_sampler(target: Target, rng: np.random.Generator, budget: int) -> Sa
     if first.diagnostics.converged:
         return first
     second = _by_chains(target, list(first.peaks), rng, budget - first.evaluations)
-    return replace(second, evaluations=first.evaluations + second.evaluations)
+    log_evidence = first.log_evidence if first.diagnostics.has_sound_weights else np.nan
+    return replace(second, evaluations=first.evaluations + second.evaluations, log_evidence=log_evidence)
 
 
 SAMPLERS: dict[str, Sampler] = {"importance": default_sampler, "dream": dream_sampler}
