@@ -95,12 +95,13 @@ class Block:
                 del known[key]
         return probabilities
 
-    def _terms(self, likelihood: Likelihood, points: Floats) -> Floats:
+    def _terms(self, likelihood: Likelihood, points: Floats, *, remember: bool = True) -> Floats:
         values = self.values(points)
         if self.is_timer:
             terms = likelihood.temporal(values)
             return np.where(np.isnan(terms), -np.inf, terms)  # where a timer has no valid rate
-        return likelihood.after_noise(self._before_noise(likelihood, points, values), values)
+        before = self._before_noise(likelihood, points, values) if remember else likelihood.before_noise(values)
+        return likelihood.after_noise(before, values)
 
     def _log_likelihood(self, likelihood: Likelihood, points: Floats) -> Floats:
         return np.concatenate([self._terms(likelihood, some).sum(axis=1) for some in self._pieces(points)])
@@ -126,11 +127,11 @@ class Block:
         """For an optimiser. The estimate "map" is defined in the parameters' own units, and "ml" has no prior."""
         likelihood = self.likelihood if exact else self.cheapest
         priors: dict[str, Callable[[Floats], Floats]] = {"map": self.log_priors, "ml": np.zeros_like}
-        return Surface(
-            lambda points: np.concatenate([self._terms(likelihood, some) for some in self._pieces(points[:, 0])]),
-            np.zeros(len(self.priors), bool),
-            log_prior=priors.get(estimate, Surface.log_prior),
-        )
+
+        def terms(points: Floats) -> Floats:  # searches run side by side, so they must not write to the memory
+            return np.concatenate([self._terms(likelihood, some, remember=False) for some in self._pieces(points[:, 0])])
+
+        return Surface(terms, np.zeros(len(self.priors), bool), log_prior=priors.get(estimate, Surface.log_prior))
 
     def log_priors(self, points: Floats) -> Floats:
         """Each parameter's prior density in its own units."""
