@@ -1,5 +1,8 @@
 """Shared parameters, interactions and modes, through a study as users run it."""
 
+from dataclasses import replace
+
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +10,10 @@ from builders import random_table, write_study
 from scipy import special, stats
 
 import gazewalk as gw
+from gazewalk.fitting.joint import JointFit
 from gazewalk.fitting.modes import count_modes, dividing_value
 from gazewalk.report import sensitivity, summary
+from gazewalk.runs.cases import cases_of
 
 TIMER = """
 [densities.flat]
@@ -175,3 +180,10 @@ timing = "none"
     warnings = " ".join(line.text for line in summary.headlines(results) if line.warning)
     assert "different modes of sigma_a" in warnings
     assert "narrower than a cell" in warnings
+
+
+def test_a_joint_fit_is_the_same_after_its_journey_to_a_worker(sharing):
+    study, _ = sharing
+    joint = JointFit([case.fit for case in cases_of(study)], 2000)
+    assert cloudpickle.loads(cloudpickle.dumps(joint.packed())).identity == joint.identity
+    assert replace(joint, units=joint.units[1:]).identity != joint.identity

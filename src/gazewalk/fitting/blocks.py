@@ -129,7 +129,9 @@ class Block:
         priors: dict[str, Callable[[Floats], Floats]] = {"map": self.log_priors, "ml": np.zeros_like}
 
         def terms(points: Floats) -> Floats:  # searches run side by side, so they must not write to the memory
-            return np.concatenate([self._terms(likelihood, some, remember=False) for some in self._pieces(points[:, 0])])
+            return np.concatenate(
+                [self._terms(likelihood, some, remember=False) for some in self._pieces(points[:, 0])]
+            )
 
         return Surface(terms, np.zeros(len(self.priors), bool), log_prior=priors.get(estimate, Surface.log_prior))
 

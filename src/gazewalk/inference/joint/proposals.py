@@ -70,7 +70,7 @@ class Steps:
             (self._tails.cumsum(axis=1) < rng.random((*points.shape[:2], 1))).sum(axis=2).clip(max=points.shape[2] - 1)
         )
         directions = self._covariance[blocks, chosen] / np.sqrt(self._covariance[blocks, chosen, chosen])[..., None]
-        return points + directions * _SINGLE_LENGTH * rng.standard_t(2, (*chosen.shape, 1))
+        return points + directions * _SINGLE_LENGTH * rng.standard_t(2, (*chosen.shape, 1)).clip(-6, 6)
 
     def tune(self, accepted: Bools, counted: Bools) -> None:
         """By ever smaller changes, so that the chains' target stays as it is."""
