@@ -19,8 +19,8 @@ PRIOR = MODEL.priors["sigma_a"]
 
 def with_corrections(data, rng):
     table = data.export()
-    again = table[rng.random(len(table)) < rng.uniform(0.05, 0.3)].copy()
-    again[["x", "y"]] = (again[["x", "y"]] + rng.normal(0, rng.uniform(0.15, 0.4), (len(again), 2))).clip(
+    again = table[rng.random(len(table)) < rng.uniform(0.2, 0.5)].copy()
+    again[["x", "y"]] = (again[["x", "y"]] + rng.normal(0, rng.uniform(0.1, 0.3), (len(again), 2))).clip(
         0.01, np.subtract(SIZE, 0.01)
     )
     table = pd.concat([table, again]).sort_index(kind="stable")

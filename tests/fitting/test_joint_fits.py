@@ -152,9 +152,12 @@ def test_modes_are_counted_in_draws():
 
 def test_a_gap_between_fits_counts_only_if_it_divides_modes():
     medians = np.array([-2.6, -2.5, -0.5, -0.3, 0])
-    assert dividing_value(medians, [np.array([-0.4, -2.4])]) == pytest.approx(-1.5)
-    assert dividing_value(medians, list(medians[:, None])) is None
-    assert dividing_value(medians / 3, [np.array([-0.4, -2.4]) / 3]) is None
+    noise, rivals = np.random.default_rng(4).standard_normal((5, 2000)), [np.array([-0.4, -2.4])]
+    draws = medians[:, None] + 0.1 * noise
+    assert dividing_value(draws, rivals) == pytest.approx(-1.5, abs=0.02)
+    assert dividing_value(draws, list(medians[:, None])) is None
+    assert dividing_value(draws / 3, [rivals[0] / 3]) is None
+    assert dividing_value(medians[:, None] + 0.5 * noise, rivals) is None
 
 
 def test_a_report_says_when_observers_are_in_different_modes(tmp_path):

@@ -10,6 +10,7 @@ from gazewalk.arrays import Floats
 _BINS, _SMOOTHING = 128, 4
 _DEEP_VALLEY, _LEAST_SHARE = 0.25, 0.03  # of the lower of the two tops, and of the draws on either side
 _LEAST_GAP = 1.0  # in the prior's SDs
+_MOST_IN_GAP = 0.005  # of all fits' draws
 
 
 def _count(heights: Floats, total: float) -> int:
@@ -30,16 +31,17 @@ def count_modes(draws: Floats) -> int:
     return _count(heights, heights.sum())
 
 
-def dividing_value(medians: Floats, peaks: Sequence[Floats], cell: float = -np.inf) -> float | None:
-    """On the scale where the prior is standard normal: the middle of a wide gap between the fits, if it divides modes.
+def dividing_value(draws: Floats, peaks: Sequence[Floats], cell: float = -np.inf) -> float | None:
+    """The middle of a wide and empty gap between fits, if it divides modes. `draws` are [fit, draw].
 
-    It does where one fit's own posterior has peaks on both sides, or where one side's windows are narrower than a
-    `cell`. Otherwise observers may just differ much.
+    It does where one fit has competing peaks on both sides, or where one side's windows are narrower than a `cell`.
+    Otherwise the fits may just differ much. All values are on the scale where the prior is standard normal.
     """
-    ordered = np.sort(medians)
+    ordered = np.sort(np.median(draws, axis=1))
     if len(ordered) < 2 or (gaps := np.diff(ordered)).max() < _LEAST_GAP:
         return None
     low, high = ordered[gaps.argmax() :][:2]
-    margin = (high - low) / 3
-    has_both = any((own < low + margin).any() and (own > high - margin).any() for own in peaks)
-    return float(low + high) / 2 if has_both or low < cell < high else None
+    middle, margin = float(low + high) / 2, (high - low) / 6
+    is_empty = (abs(draws - middle) < margin).mean() < _MOST_IN_GAP
+    has_both = any((own < middle - margin).any() and (own > middle + margin).any() for own in peaks)
+    return middle if is_empty and (has_both or low < cell < high) else None

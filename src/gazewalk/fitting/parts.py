@@ -11,6 +11,7 @@ from gazewalk.fitting.blocks import Block
 from gazewalk.inference.diagnostics import Diagnostics
 from gazewalk.inference.target import Sample
 
+DEPTH = "nats below"  # a column of the peaks, under a name that no parameter can have
 _DEEPEST_PEAK = 200.0  # nats below the highest. Lower ones are not stored
 
 
@@ -47,5 +48,5 @@ class Part(NamedTuple):
         if sample.peaks:
             peaks = pd.DataFrame(block.to_parameters(np.array([peak.point[0] for peak in sample.peaks])), columns=names)
             depths = np.array([sample.peaks[0].height - peak.height for peak in sample.peaks])
-            part = part._replace(peaks=peaks.assign(**{"nats below": depths})[depths < _DEEPEST_PEAK])
+            part = part._replace(peaks=peaks.assign(**{DEPTH: depths})[depths < _DEEPEST_PEAK])
         return part._replace(evaluations=sample.evaluations, log_evidence=sample.log_evidence)

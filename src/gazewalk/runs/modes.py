@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from gazewalk.fitting.modes import dividing_value
+from gazewalk.fitting.parts import DEPTH
 from gazewalk.models.likelihood import WINDOWS
 from gazewalk.runs.cases import Case
 from gazewalk.runs.fits import Fits
 
+_COMPETING = 25.0  # nats below the highest peak
 _COLUMNS = ["model", "density", "parameter", "divide", "fits_below", "fits_above"]
 
 
@@ -20,12 +22,13 @@ def divided_parameters(fits: Fits) -> pd.DataFrame:
     rows = []
     for labels, cases in families.items():
         posteriors = [fits.posteriors[case] for case in cases]
+        competing = [each.peaks[each.peaks[DEPTH] < _COMPETING] for each in posteriors if len(each.peaks)]
         for name in cases[0].reported:
             prior = cases[0].model.priors[name]
-            medians = prior.to_normal(np.array([np.median(each.chains[name]) for each in posteriors]))
-            peaks = [prior.to_normal(each.peaks[name].to_numpy()) for each in posteriors if name in each.peaks]
+            draws = prior.to_normal(np.array([each.chains[name].ravel() for each in posteriors]))
+            peaks = [prior.to_normal(each[name].to_numpy()) for each in competing if name in each]
             cell = float(prior.to_normal(np.array(posteriors[0].settings["cell_deg"]))) if name in WINDOWS else -np.inf
-            if (divide := dividing_value(medians, peaks, cell)) is not None:
-                value = float(prior.from_normal(np.array(divide)))
-                rows.append((*labels, name, value, (medians < divide).sum(), (medians > divide).sum()))
+            if (divide := dividing_value(draws, peaks, cell)) is not None:
+                below = int((np.median(draws, axis=1) < divide).sum())
+                rows.append((*labels, name, float(prior.from_normal(np.array(divide))), below, len(draws) - below))
     return pd.DataFrame(rows, columns=_COLUMNS)
