@@ -181,3 +181,18 @@ def test_a_sampler_that_is_kept_from_one_mode_fails_its_checks(blind_runs, monke
     checks = importance_sampler(Target(5, wide_and_narrow), np.random.default_rng(0), 220_000, 0.03).diagnostics
     assert not checks.converged
     assert checks.misses_a_peak if blind_runs == 4 else checks.evidence_gap > 0.4 and checks.r_hat[0] > 1.01
+
+
+def test_a_mode_that_only_a_run_meets_gets_its_weight(monkeypatch):
+    def two_near_modes(points):
+        modes = np.array([[-0.6, 0], [0.9, 0.6]])
+        return special.logsumexp([-0.5 * (((points - at) / 0.15) ** 2).sum(axis=-1) for at in modes], axis=0)
+
+    def blind(search, rngs):
+        return [climb(search.surface, np.array([[[-0.5, 0.0]]])) for _ in rngs]
+
+    monkeypatch.setattr(importance, "independent_searches", blind)
+    monkeypatch.setattr(importance, "along_ridges", lambda _, peaks, __: (peaks, None))
+    sample = importance_sampler(Target(2, two_near_modes), np.random.default_rng(0), 20_000)
+    assert len(sample.peaks) == 2
+    assert (sample.draws[..., 0] > 0).mean() == pytest.approx(0.5, abs=0.1)

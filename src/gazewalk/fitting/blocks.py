@@ -141,20 +141,23 @@ class Block:
         return np.stack([prior.log_density(values[..., k]) for k, prior in enumerate(self.priors.values())], axis=-1)
 
     def _narrow_starts(self, best: Floats, rng: np.random.Generator) -> list[Floats]:
-        """For each free window, points at which it is no wider than a cell. One of them is near the best so far.
+        """For each free window that is wider at the best point so far, points at which it is about one cell.
 
         Tiny saccades make such modes. Attention then also has a small exponent, which keeps the rest of the image in
-        reach.
+        reach. Where the other window is narrow already, the points stay near the best.
         """
-        names = list(self.priors)
+        names, cell, at_best = list(self.priors), self.likelihood.cell_width, self.values(best)
+        free = [name for name in WINDOWS if name in names]
+        wide = [name for name in free if at_best[name] > cell * _NARROW_CELLS[name][1]]
         hints: list[Floats] = []
-        for width in filter(names.__contains__, WINDOWS):
-            values = {width: self.likelihood.cell_width * rng.uniform(*_NARROW_CELLS[width], _HINTED)}
-            if width == "sigma_a":
-                values["lambda_a" if "lambda_a" in names else "gamma"] = rng.uniform(*_FLAT_EXPONENTS, _HINTED)
+        for width in wide:
+            values = {width: cell * rng.uniform(*_NARROW_CELLS[width], _HINTED)}
             points = rng.standard_normal((_HINTED, len(best)))
             if width == "sigma_a":
+                values["lambda_a" if "lambda_a" in names else "gamma"] = rng.uniform(*_FLAT_EXPONENTS, _HINTED)
                 points[0] = 0.8 * best + 0.3 * points[0]
+            if wide != free:
+                points = best + 0.1 * points
             for name in values.keys() & names:
                 points[:, names.index(name)] = self.priors[name].to_normal(values[name]).clip(-4, 4)
             hints.append(points)

@@ -55,6 +55,10 @@ class Pool:
     def log_weights(self) -> Floats:
         return self.log_density - self._log_intensity
 
+    def notable(self) -> Floats:
+        """The highest point and the heaviest, complete. A mode that the proposals do not expect shows in these."""
+        return self.complete[np.unique([self.log_density.argmax(), self.log_weights().argmax()])]
+
 
 def _usable_weights(log_weights: Floats, excess: Floats, highest: float, least_size: float) -> Floats:
     """Tempered as little as leaves this effective size. `excess` is the log density over the prior's."""

@@ -22,7 +22,7 @@ from gazewalk.inference.target import LogDensity, Sample, Search, Target
 _WORST_GUIDE = 1.0  # nats that the corrected guide leaves unexplained
 _FIRST_CHECK = 1.25 * LEAST_ESS  # below this size, the chains' checks nearly always fail
 _GROWTH = 1.15
-_MOST_STARTS = 3
+_MOST_RESTARTS = 3
 _MOST_PEAK_WEIGHT = 0.1  # the share of all weight that a draw at a known peak would have
 
 
@@ -47,8 +47,48 @@ def _result(runs: Sequence[Run], peaks: Sequence[Peak]) -> Sample:
     return Sample(chains, checks, "importance", sum(run.evaluations for run in runs), log_evidence)
 
 
-def _until_agreed(runs: Sequence[Run], peaks: Sequence[Peak], budget: int) -> Sample | None:
-    """Gives up early on a guide that misleads."""
+class _Modes:
+    """What the runs know of the peaks: each its own, and the ridges of all."""
+
+    def __init__(self, target: Target, search: Search, rngs: Sequence[np.random.Generator]) -> None:
+        self.target, self.rngs, self.surface = target, rngs, search.surface
+        self._restarts = _MOST_RESTARTS
+        self._know(independent_searches(search, rngs))
+
+    def _know(self, found: list[list[Peak]], earlier: Sequence[Peak] = ()) -> None:
+        self.found, dimension = found, Marginal(self.target, self.rngs[0]).dimension
+        self.peaks, self.ridges = along_ridges(self.surface, highest_first(earlier, *found), dimension)
+
+    def move_to(self, surface: Surface) -> None:
+        self.surface = surface
+        self._know(
+            [climb(surface, np.array([peak.point for peak in weighty([*own, *self.peaks])])) for own in self.found]
+        )
+
+    def runs(self, guide: LogDensity | None, budget: int) -> list[Run]:
+        """A run starts from its own peaks, and takes from the others only the modes that it has missed."""
+        starts = (weighty([*own, *self.peaks]) for own in self.found)
+        return [
+            Run(self.target, guide, own, self.ridges, rng, budget) for own, rng in zip(starts, self.rngs, strict=True)
+        ]
+
+    def learns_from(self, runs: Sequence[Run]) -> bool:
+        """Whether a run has strayed into a mode that no search had found. All must then start again."""
+        if not self._restarts:
+            return False
+        met = [climb(self.surface, run.pool.notable()[:, None]) for run in runs]
+        if all(
+            any(not are_apart(mode, peak) for peak in self.peaks)
+            for mode in weighty(highest_first(self.peaks, *met), HEAVY)
+        ):
+            return False
+        self._restarts -= 1
+        self._know(list(map(highest_first, self.found, met)), self.peaks)
+        return True
+
+
+def _until_agreed(runs: Sequence[Run], modes: _Modes, budget: int) -> Sample | None:
+    """Gives up early on a guide that misleads, and once the runs have met a new mode."""
     correction, wanted = None, _FIRST_CHECK / len(runs)
     size, most = (wanted / 2, 2 * budget) if runs[0].guide else (wanted, budget)
     while True:
@@ -60,7 +100,9 @@ def _until_agreed(runs: Sequence[Run], peaks: Sequence[Peak], budget: int) -> Sa
         if is_spent and not min(sizes):
             raise FloatingPointError("The density is zero wherever it was tried.")
         if is_spent or np.mean(sizes) >= 0.9 * wanted:
-            result = _result(runs, peaks)
+            result = _result(runs, weighty(modes.peaks))
+            if not result.diagnostics.has_sound_weights and modes.learns_from(runs):
+                return None
             if result.diagnostics.converged or is_spent:
                 return result
             wanted = _GROWTH * float(np.mean(sizes))
@@ -72,54 +114,20 @@ def _until_agreed(runs: Sequence[Run], peaks: Sequence[Peak], budget: int) -> Sa
                 return None
 
 
-class _Modes:
-    """What the runs know of the peaks: each its own, and the ridges of all."""
-
-    def __init__(self, target: Target, search: Search, rngs: Sequence[np.random.Generator]) -> None:
-        self.target, self.rngs, self.surface = target, rngs, search.surface
-        self._know(independent_searches(search, rngs))
-
-    def _know(self, found: list[list[Peak]]) -> None:
-        self.found, dimension = found, Marginal(self.target, self.rngs[0]).dimension
-        self.peaks, self.ridges = along_ridges(self.surface, highest_first(*found), dimension)
-
-    def move_to(self, surface: Surface) -> None:
-        self.surface = surface
-        self._know(
-            [climb(surface, np.array([peak.point for peak in weighty([*own, *self.peaks])])) for own in self.found]
-        )
-
-    def runs(self, guide: LogDensity | None, budget: int) -> tuple[list[Run], int]:
-        """They start again if one has strayed into a mode that no search had found. Also gives what that has cost."""
-        wasted = 0
-        for left in reversed(range(_MOST_STARTS)):
-            # A run starts from its own peaks, and takes from the others only the modes that it has missed.
-            starts = [weighty([*own, *self.peaks]) for own in self.found]
-            runs = [
-                Run(self.target, guide, own, self.ridges, rng, budget)
-                for own, rng in zip(starts, self.rngs, strict=True)
-            ]
-            met = [climb(self.surface, run.pool.complete[[run.pool.log_density.argmax()], None]) for run in runs]
-            heavy = weighty(highest_first(self.peaks, *met), HEAVY)
-            if not left or all(any(not are_apart(mode, peak) for peak in self.peaks) for mode in heavy):
-                break
-            self._know(list(map(highest_first, self.found, met)))
-            wasted += sum(run.evaluations for run in runs)
-        return runs, wasted
-
-
 def importance_sampler(target: Target, rng: np.random.Generator, budget: int, share: float = 1.0) -> Sample:
     """Search, and then sample until the diagnostics are met or about `share` of the `budget` is spent."""
     search, spent, allowed = search_of(target, budget), 0, int(share * budget)
     modes = _Modes(target, search, rng.spawn(CHAINS))
     guides = target.guides if target.is_guided(weighty(modes.peaks)[0].point[0]) else ()
-    for guide in (*guides, None):
-        if guides and not guide and search.exact:  # the guides have misled, so their peaks and ridges may have too
-            modes.move_to(search.exact)
-        runs, wasted = modes.runs(guide, (allowed if guide else max((allowed - spent) // 4, CHAINS)) // CHAINS)
-        result = _until_agreed(runs, weighty(modes.peaks), allowed - spent - wasted)
-        spent += wasted + sum(run.evaluations for run in runs)
+    ladder = [*guides, None]
+    while True:
+        guide, known = ladder[0], modes.peaks
+        runs = modes.runs(guide, (allowed if guide else max((allowed - spent) // 4, CHAINS)) // CHAINS)
+        result = None if modes.learns_from(runs) else _until_agreed(runs, modes, allowed - spent)
+        spent += sum(run.evaluations for run in runs)
         if result:
-            break
-    assert result
-    return replace(result, evaluations=spent, peaks=distinct(modes.peaks))
+            return replace(result, evaluations=spent, peaks=distinct(modes.peaks))
+        if modes.peaks is known:  # so the guide has misled
+            ladder.pop(0)
+            if not ladder[0] and search.exact:
+                modes.move_to(search.exact)

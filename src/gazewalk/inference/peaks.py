@@ -40,13 +40,20 @@ def _starts(search: Search, rng: np.random.Generator) -> Floats:
     return points[best[np.argsort(is_beaten, kind="stable")[: search.climbs]]]
 
 
+def _hinted(search: Search, near: Peak, top: float, rng: np.random.Generator) -> list[Peak]:
+    hints = search.hints(near.point[0], rng)
+    starts = np.array([some[search.surface.evaluated(some[:, None])[1].argmax(), None] for some in hints])
+    return climb(search.surface, starts, hopeless=top - 2 * NEGLIGIBLE) if hints else []
+
+
 def find_peaks(search: Search, rng: np.random.Generator) -> list[Peak]:
     """One search, highest first. The same peak may be there several times."""
-    peaks = climb(search.surface, _starts(search, rng))
-    if hinted := search.hints(peaks[0].point[0], rng):
-        starts = np.array([some[search.surface.evaluated(some[:, None])[1].argmax(), None] for some in hinted])
-        peaks += climb(search.surface, starts, hopeless=peaks[0].height - 2 * NEGLIGIBLE)
-    return highest_first(peaks)
+    surveyed = climb(search.surface, _starts(search, rng))
+    hinted = _hinted(search, surveyed[0], surveyed[0].height, rng)
+    top = highest_first(surveyed, hinted)[0].height
+    # One hint may lead on to another.
+    leads = [peak for peak in hinted if peak.height > top - NEGLIGIBLE and are_apart(peak, surveyed[0])]
+    return highest_first(surveyed, hinted, *(_hinted(search, peak, top, rng) for peak in leads))
 
 
 def covariance(peak: Peak) -> Floats:
