@@ -11,7 +11,7 @@ import numpy as np
 
 from gazewalk.arrays import Floats
 from gazewalk.inference import diagnostics
-from gazewalk.inference.diagnostics import CHAINS, DRAWS, LEAST_ESS, MOST_PARETO_K, Diagnostics, normalised
+from gazewalk.inference.diagnostics import CHAINS, DRAWS, LEAST_ESS, Diagnostics, normalised
 from gazewalk.inference.joint.emulator import Emulator
 from gazewalk.inference.joint.target import JointSample, JointTarget, LogLikelihoods
 from gazewalk.inference.joint.tuning import CHECKED_POINTS, Chains
@@ -21,8 +21,8 @@ from gazewalk.inference.mixture import systematic_draws
 _WARM_UP = (20, 30, 40)  # iterations
 _FIRST_ROUND, _EMULATORS = 100, 2
 _MOST_KEPT = 8000  # draws of all walkers together. Longer chains are thinned
-_ROUGH_VARIANCE_A_UNIT, _MOST_EMULATOR_VARIANCE, _MOST_VARIANCE = 0.5, 0.5, 0.8  # of the exact log weights
-_LEAST_WEIGHT_SHARE = 0.25
+_ROUGH_VARIANCE_A_UNIT, _MOST_EMULATOR_VARIANCE, _MOST_VARIANCE = 0.5, 0.35, 0.8  # of the exact log weights
+_LEAST_WEIGHT_SHARE, _MOST_PASSES = 0.2, 5
 _WEIGHTED_SIZE = 2.2 * LEAST_ESS
 _USELESS = 0.6  # the share of likelihoods that an emulator does not spare
 _HOPELESS = 5  # times the budget that the present rate of mixing would need
@@ -82,34 +82,45 @@ def _thinned(checks: Diagnostics, size: float, pareto_k: float | None = None) ->
     return Diagnostics(checks.r_hat, 1 / (1 / checks.ess + 1 / size), pareto_k)
 
 
-def _weighted(
-    chains: Chains, kept: _Kept, checks: Diagnostics, count: int, is_exact: bool
-) -> tuple[JointSample, float]:
-    """The sample from `count` evenly spaced draws a chain, and the effective share of their weights."""
-    whole, target = _Kept(*map(_by_chain, kept)), chains.target
+def _spaced(whole: _Kept, count: int, offset: float) -> _Kept:
+    """Up to this many of each chain's draws."""
     length = whole.guided.shape[1]
-    spaced = _Kept(*(each[:, np.linspace(0, length - 1, min(count, length)).astype(int)] for each in whole))
-    log_weights, pareto_k = np.zeros_like(spaced.guided), None
-    if not is_exact:
-        exact = np.array([chains.exactly(chain).sum(axis=1) for chain in spaced.points])
-        log_weights = np.maximum(exact - spaced.guided, -1e12)
-        # Where no weight stands out, their tail may have the shape of mere rounding, and decides nothing.
-        pareto_k = (
-            diagnostics.pareto_k(log_weights.ravel())
-            if log_weights.max() - np.median(log_weights) > np.log(3)
-            else None
-        )
+    chosen = systematic_draws(np.ones(length), min(count, length), offset)
+    return _Kept(*(each[:, chosen] for each in whole))
+
+
+def _weighted(chains: Chains, whole: _Kept, size: float, share: float) -> tuple[_Kept, Floats]:
+    """Draws with their exact log weights, until those have this effective size or prove too uneven."""
+    parts: list[_Kept] = []
+    log_weights, found = np.zeros((CHAINS, 0)), 0.0
+    while found < size and len(parts) < _MOST_PASSES and share >= _LEAST_WEIGHT_SHARE:
+        parts.append(some := _spaced(whole, int((size - found) / share / CHAINS) + 10, chains.rng.random()))
+        exact = np.array([chains.exactly(chain).sum(axis=1) for chain in some.points])
+        log_weights = np.hstack([log_weights, np.maximum(exact - some.guided, -1e12)])
+        found = diagnostics.effective_size(log_weights.ravel())
+        share = found / log_weights.size
+    return _Kept(*(np.concatenate(each, axis=1) for each in zip(*parts, strict=True))), log_weights
+
+
+def _result(chains: Chains, kept: _Kept, checks: Diagnostics, guide: _Approximation | None) -> JointSample:
+    whole, target = _Kept(*map(_by_chain, kept)), chains.target
+    if guide:
+        size = np.clip(LEAST_ESS / max(1 - LEAST_ESS / checks.ess.min(), 1e-9), 1.5 * LEAST_ESS, _WEIGHTED_SIZE)
+        some, log_weights = _weighted(chains, whole, size + 1, np.exp(-1.3 * guide.variance))
+    else:
+        log_weights = np.zeros_like((some := _spaced(whole, DRAWS, 0.5)).guided)
+    # Where no weight stands out, their tail may have the shape of mere rounding, and decides nothing.
+    stands_out = log_weights.max() - np.median(log_weights) > np.log(3)
+    pareto_k = diagnostics.pareto_k(log_weights.ravel()) if stands_out else None
     chosen = np.array([systematic_draws(normalised(each), DRAWS, chains.rng.random()) for each in log_weights])
-    points, coefficients, roots, _ = (each[np.arange(CHAINS)[:, None], chosen] for each in spaced)
-    size = diagnostics.effective_size(log_weights.ravel())
-    sample = JointSample(
+    points, coefficients, roots, _ = (each[np.arange(CHAINS)[:, None], chosen] for each in some)
+    return JointSample(
         points,
         target.quantities(coefficients, roots),
         target.hierarchy.log_prior_of_population(coefficients, roots),
-        _thinned(checks, size, pareto_k),
+        _thinned(checks, diagnostics.effective_size(log_weights.ravel()), pareto_k),
         chains.exact_evaluations,
     )
-    return sample, size / log_weights.size
 
 
 def _is_enough(chains: Chains, kept: _Kept, checks: Diagnostics, size: float) -> Diagnostics | None:
@@ -122,7 +133,7 @@ def _is_enough(chains: Chains, kept: _Kept, checks: Diagnostics, size: float) ->
 def _sample(chains: Chains, guide: _Approximation | None) -> JointSample | None:
     """Rounds of growing length. Gives up on a guide that turns out much worse than expected."""
     chains.warm_up(_WARM_UP[0], sites=False)
-    size, share = (_WEIGHTED_SIZE, np.exp(-1.3 * guide.variance - 0.03)) if guide else (CHAINS * DRAWS, 1.0)
+    size = _WEIGHTED_SIZE if guide else CHAINS * DRAWS
     chains.visits, every, more, budget = [], 1, _FIRST_ROUND, chains.left
     while True:
         chains.visits += chains.iterate(more, every)
@@ -133,12 +144,11 @@ def _sample(chains: Chains, guide: _Approximation | None) -> JointSample | None:
         if guide and not is_spent and guide.misleads(chains):
             return None
         if checks := _checks(chains.target, kept, whole=True) if is_spent else _is_enough(chains, kept, quick, size):
-            sample, share = _weighted(chains, kept, checks, int(size / share / CHAINS), guide is None)
+            sample = _result(chains, kept, checks, guide)
             if sample.diagnostics.converged or is_spent:
                 return sample
-            if share < _LEAST_WEIGHT_SHARE or (sample.diagnostics.pareto_k or 0) >= MOST_PARETO_K:
+            if guide:
                 return None
-            size *= 1.5 if guide else 1
         chains.adapt()
         if kept.guided.size > _MOST_KEPT:
             chains.visits, every = chains.visits[1::2], 2 * every
