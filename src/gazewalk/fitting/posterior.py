@@ -210,7 +210,7 @@ class Posterior:
             np.ravel(group[name]).astype(float) for group in (self.chains, self.learned) for name in sorted(group)
         ]
         arrays += [np.ravel(each) for each in (self.log_likelihood, self.log_prior, self.peaks) if each is not None]
-        checks = self.diagnostics[_CHECKS].to_numpy(float).tolist()
+        checks = self.diagnostics.reindex(columns=_CHECKS).to_numpy(float).tolist()
         numbers = [float(self.converged), float(self.evaluations), float(self.log_evidence)]
         return fingerprint(*arrays, checks, numbers, self.settings, digest(self.archived_maps))
 

@@ -125,7 +125,7 @@ class Run:
         )
         wanted, limit = self._aim * (_SURPLUS if self.guide else 1), self.candidates + most
         if not self.rounds:
-            self._draw(50 + 40 * self.marginal.dimension, correction)
+            self._draw(min(50 + 40 * self.marginal.dimension, most), correction)
         while True:
             rounds, log_weights = self._after_warm_up(correction)
             if (found := _size(log_weights)) >= wanted or self.candidates >= limit:

@@ -18,6 +18,7 @@ from gazewalk.inference.target import LogDensity, Sample, Sampler, Target, stand
 
 _IMPORTANCE_SHARE = 1 / 11
 _MOST_IMPORTANCE_DIMENSIONS = 12
+_LEAST_FOR_CHAINS = 2500  # evaluations. Warming them up and weighting their draws would overspend a smaller budget
 
 
 def _without_prior(log_density: LogDensity, points: Floats) -> Floats:
@@ -42,6 +43,8 @@ def _by_chains(target: Target, peaks: list[Peak], rng: np.random.Generator, budg
 
 def default_sampler(target: Target, rng: np.random.Generator, budget: int) -> Sample:
     """Importance sampling, and Markov chains where that does not converge within its share or would not."""
+    if budget < _LEAST_FOR_CHAINS:
+        return importance_sampler(target, rng, budget)
     if target.dimension > _MOST_IMPORTANCE_DIMENSIONS:
         return _by_chains(target, distinct(all_peaks(search_of(target, budget), rng)), rng, budget)
     first = importance_sampler(target, rng, budget, _IMPORTANCE_SHARE)
