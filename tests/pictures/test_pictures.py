@@ -136,10 +136,17 @@ def test_one_observer_can_be_drawn_without_a_density(tmp_path):
     assert (tmp_path / "out/image_1.pdf").read_bytes().startswith(b"%PDF")
 
 
+def fit_of_one(name, draws):
+    """As a posterior of scenewalk2023 with every other parameter held, `sigma_f` at 1."""
+    model = gw.model("scenewalk2023")
+    held = {other: model.parameters[other].default for other in model.priors if other != name} | {"sigma_f": 1}
+    checks = pd.DataFrame({"ess": 2.0, "r_hat": 1.0, "pareto_k": 0.0, "sampler": "dream"}, index=[name])
+    settings = {"model": model.name} | model.variant(fixed=held).settings()
+    return gw.Posterior({name: np.array([draws])}, checks, True, settings)
+
+
 def test_a_stored_fit_gives_the_parameters(spot, tmp_path):
-    checks = pd.DataFrame({"ess": 2.0, "r_hat": 1.0, "pareto_k": 0.0, "sampler": "dream"}, index=["q"])
-    settings = {"model": "scenewalk2023"} | gw.model("scenewalk2023", fixed={"sigma_f": 1}).settings()
-    fit = gw.Posterior({"q": np.array([[9.0, 11.0]])}, checks, True, settings)
+    fit = fit_of_one("q", [9.0, 11.0])
     (tmp_path / "fit.nc").write_bytes(fit.to_netcdf())
     run("predict", spot, "--posterior", tmp_path / "fit.nc", "--out", tmp_path / "out")
     durations = pd.read_csv(tmp_path / "out/spot_scanpaths.csv").query("index > 1")["duration"]
@@ -148,7 +155,7 @@ def test_a_stored_fit_gives_the_parameters(spot, tmp_path):
     with pytest.raises(gw.InputError, match="fit of scenewalk2023, and this model, density, is another variant"):
         run("predict", spot, "--posterior", tmp_path / "fit.nc", "--model", "density")
 
-    spread = gw.Posterior({"omega_a": np.array([[5.0, 35.0]])}, checks, True, settings)
+    spread = fit_of_one("omega_a", [5.0, 35.0])
     of_posterior, of_mean = (
         maps_through_trial(gw.model("scenewalk2023"), TRIAL, MAPS, given)[1]
         for given in (spread, {"omega_a": 20, "sigma_f": 1})
