@@ -7,15 +7,16 @@ from .analysis.clustering import pair_correlation as pair_correlation
 from .analysis.comparison import gain_models as gain_models
 from .analysis.comparison import mean_gains as mean_gains
 from .analysis.comparison import paired_differences as paired_differences
+from .analysis.condition_effects import condition_effects as condition_effects
 from .analysis.coupling import saliency_and_duration as saliency_and_duration
 from .analysis.effects import parameter_effects as parameter_effects
+from .analysis.effects import random_effects as random_effects
 from .analysis.mixed import mixed_model as mixed_model
 from .analysis.parameters import mean_estimates as mean_estimates
 from .analysis.patches import patch_spectra as patch_spectra
 from .analysis.patches import pooled_spectrum as pooled_spectrum
 from .analysis.patches import radial_spectra as radial_spectra
 from .analysis.power import Effect as Effect
-from .analysis.predictive import condition_effects as condition_effects
 from .analysis.predictive import group_means as group_means
 from .analysis.saccade_statistics import distribution as distribution
 from .analysis.saccade_statistics import landing_density as landing_density

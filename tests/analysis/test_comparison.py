@@ -61,13 +61,14 @@ def test_turns_go_with_the_next_amplitude_and_the_duration_between():
         assert table[["turning_angle", "mean"]].to_numpy().T.tolist() == [[7.5, 172.5], expected]
 
 
-def test_condition_effects_find_a_planted_ratio():
+@pytest.mark.parametrize("slopes", [True, False])
+def test_condition_effects_find_a_planted_ratio(slopes):
     table = random_table(np.random.default_rng(1), subjects=8, images=6, task=["a", "b"])
     sources = {
         "observed": read(table),
         "slower": read(table.assign(duration=table["duration"] * np.where(table["task"] == "b", 1.5, 1))),
     }
-    effects = predictive.condition_effects(sources, "duration", {"task": None}, seed=1, bootstrap=40)
+    effects = gw.condition_effects(sources, "duration", {"task": None}, seed=1, bootstrap=40, slopes=slopes)
     assert effects["estimate"].diff().iloc[1] == pytest.approx(np.log(1.5), abs=1e-4)
     assert effects["low"][0] < 0 < effects["high"][0] < effects["low"][1]
     means = predictive.group_means(sources, "duration", ["task"])

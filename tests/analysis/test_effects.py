@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import gazewalk as gw
-from gazewalk.analysis.power import power
+from gazewalk.analysis.power import Pilot, power
 
 TASKS = ["a", "b", "c", "d"]
 CONTRASTS = {
@@ -48,15 +48,47 @@ def test_without_an_effect_five_percent_are_significant():
     assert low <= significant.sum() <= high
 
 
-def test_unequal_groups_between_observers_give_the_two_sample_interval():
+def test_unequal_groups_give_welchs_interval_for_their_means_and_their_interaction():
     table = estimates(np.random.default_rng(2))
     table["group"] = np.where(table["subject"].isin(["s0", "s1", "s2", "s3", "s4"]), "old", "young")
-    effect = gw.parameter_effects(table, {"task": CONTRASTS, "group": None}).set_index("contrast").loc["young − old"]
-    means = table.groupby(["group", "subject"])["mean"].mean()
-    assert (effect["varies"], effect["df"]) == ("between", 14)
-    assert (effect["low"], effect["high"]) == pytest.approx(
-        stats.ttest_ind(means["young"], means["old"]).confidence_interval()
-    )
+    effects = gw.parameter_effects(table, {"task": CONTRASTS, "group": None}).set_index(["factor", "contrast"])
+    wide = table.pivot_table("mean", ["group", "subject"], "task")
+    for key, varies, values in (
+        (("group", "young − old"), "between", wide.mean(axis="columns")),
+        (("task:group", "first × young − old"), "within and between", wide["b"] - wide["a"]),
+    ):
+        welch = stats.ttest_ind(values["young"], values["old"], equal_var=False)
+        assert effects.loc[key, "varies"] == varies
+        assert tuple(effects.loc[key, ["low", "high"]]) == pytest.approx(welch.confidence_interval())
+
+
+def test_a_covariate_within_observers_gives_the_t_interval_of_their_slopes():
+    rng, session = np.random.default_rng(8), np.arange(6.0)
+    values = 8 + rng.normal(size=(12, 1)) + rng.normal(0, 0.3, (12, 1)) * session + rng.normal(0, 0.2, (12, 6))
+    table = pd.DataFrame(values, columns=session).rename_axis(index="subject", columns="session").stack().rename("mean")
+    effect = gw.parameter_effects(table.reset_index().assign(parameter="p"), {}, ["session"]).iloc[0]
+    slopes = stats.ttest_1samp(np.polyfit(session, values.T, 1)[0], 0)
+    assert (effect["low"], effect["high"], effect["df"]) == pytest.approx((*slopes.confidence_interval(), 11))
+
+
+def test_an_error_that_a_condition_shares_widens_its_contrasts():
+    table = estimates(np.random.default_rng(9)).assign(common_sd=0.3)
+    wide = table.pivot_table("mean", "subject", "task")
+    effect = gw.parameter_effects(table, {"task": CONTRASTS}).set_index("contrast").loc["first"]
+    assert effect["se"] ** 2 == pytest.approx((wide["b"] - wide["a"]).sem() ** 2 + 2 * 0.3**2)
+
+
+def test_random_effects_are_the_variances_that_made_the_data():
+    table = estimates(np.random.default_rng(10), observers=1500).assign(sd=0.4)
+    found = gw.random_effects(table, {"task": CONTRASTS}).set_index("term")["variance"]
+    true = {
+        "observer: intercept": 1,
+        "observer: late": 1,
+        "observer: first": 0,
+        "observer: second": 0,
+        "residual": 0.16,
+    }
+    assert found.to_dict() == pytest.approx(true, rel=0.15, abs=0.05)
 
 
 def test_a_covariates_slope_is_in_the_parameters_units():
@@ -67,7 +99,7 @@ def test_a_covariates_slope_is_in_the_parameters_units():
     means = table.groupby("subject")[["age", "mean"]].mean()
     assert effect["estimate"] == pytest.approx(stats.linregress(means["age"], means["mean"]).slope)
     assert effect["shift"] > 0
-    assert effect["p"] < 1e-5
+    assert effect["low"] < -0.2 < effect["high"] < 0
 
 
 def test_observers_who_lack_a_condition_do_not_bias_it():
@@ -83,20 +115,28 @@ def test_what_cannot_be_tested_says_why():
     assert (few["note"] == "Not tested. There are too few observers.").all()
     table = estimates(np.random.default_rng(5))
     table["group"] = table["twin"] = np.where(table["subject"] < "s4", "x", "y")
-    assert gw.parameter_effects(table, {"group": None, "twin": None})["note"].str.contains("cannot be told apart").all()
+    notes = gw.parameter_effects(table, {"group": None, "twin": None})["note"]
+    assert notes[:2].str.contains("cannot be told apart").all()
+    assert "Some combination of their levels" in notes[2]
+    lone = gw.parameter_effects(table.assign(group=np.where(table["subject"] == "s0", "x", "y")), {"group": None})
+    assert lone["note"].tolist() == ["Not tested. There are too few observers."]
 
 
-def test_a_singular_fit_is_marked():
+def test_a_singular_fit_is_marked_and_keeps_its_degrees_of_freedom():
     table = estimates(np.random.default_rng(6))
     table["mean"] += 10 - table.groupby("subject")["mean"].transform("mean")
-    assert gw.parameter_effects(table, {"task": CONTRASTS})["singular"].all()
+    effects = gw.parameter_effects(table, {"task": CONTRASTS})
+    assert effects["singular"].all()
+    assert effects["df"].tolist() == pytest.approx([15] * 3)
 
 
 @pytest.mark.parametrize("between", [False, True])
 def test_power_matches_the_noncentral_t(between):
     rng, truths = np.random.default_rng(7), np.linspace(0, 10, 20_000)
-    found = power(truths, 1 + 0.8 * truths + rng.normal(0, 0.5, 20_000), gw.Effect(0.8, 0.7, 0.4, between), 15, rng)
+    found = power(
+        Pilot(truths, 1 + 0.8 * truths + rng.normal(0, 0.5, 20_000)), gw.Effect(0.8, 0.7, 0.4, between), 15, 3, rng
+    )
     variance, df = 0.25 + 0.64 * (0.16 + 0.49 * between), 28 if between else 14
     assert found["power"] == pytest.approx(
-        stats.nct.sf(stats.t.ppf(0.975, df), df, 0.64 / np.sqrt(2 * variance / 15)), abs=0.025
+        stats.nct.sf(stats.t.isf(0.025 / 3, df), df, 0.64 / np.sqrt(2 * variance / 15)), abs=0.025
     )

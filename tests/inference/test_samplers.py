@@ -196,3 +196,21 @@ def test_a_mode_that_only_a_run_meets_gets_its_weight(monkeypatch):
     sample = importance_sampler(Target(2, two_near_modes), np.random.default_rng(0), 20_000)
     assert len(sample.peaks) == 2
     assert (sample.draws[..., 0] > 0).mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_chains_that_never_go_where_importance_sampling_saw_weight_have_not_converged(monkeypatch):
+    target, real = CASES["two peaks"][0], samplers.importance_sampler
+
+    def with_one_peak_known(*arguments):
+        sample = real(*arguments)
+        return replace(sample, peaks=sample.peaks[:1], diagnostics=replace(sample.diagnostics, evidence_gap=1.0))
+
+    def walled(points):  # so that no long step can stumble on the other mode
+        return np.where(points[..., 0] < 0, two_peaked(points), -1e9)
+
+    chains = samplers._by_chains
+    monkeypatch.setattr(samplers, "importance_sampler", with_one_peak_known)
+    monkeypatch.setattr(samplers, "_by_chains", lambda _, *rest: chains(Target(2, walled), *rest))
+    checks = default_sampler(target, np.random.default_rng(0), 200_000).diagnostics
+    assert replace(checks, misses_a_peak=False).converged
+    assert not checks.converged

@@ -1,7 +1,6 @@
 import csv
 import os
 import shutil
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ import gazewalk as gw
 from gazewalk.cli import app
 from gazewalk.fitting import fit as fitting
 from gazewalk.runs.execution import fit_cases
-from gazewalk.runs.timers import timer_tables
+from gazewalk.runs.timers import fit_timers, timer_tables
 
 HOSTILE = ["<script>document.title='run'</script>", "=1+1", "../x", "$a$ \\frac"]
 
@@ -65,7 +64,7 @@ def test_no_table_holds_a_formula_and_no_file_leaves_its_folder(hostile):
     assert "'=1+1" in cells
     assert not [cell for cell in cells if cell.startswith(("=", "@"))]
     assert len(list((hostile / "posteriors").glob("*.nc"))) == 7
-    assert len(list(hostile.parent.rglob("*.nc"))) == len(list((hostile / ".gazewalk/superseded").iterdir())) + 7
+    assert len(list(hostile.parent.rglob("*.nc"))) == len(list((hostile / ".gazewalk/superseded").glob("*.nc"))) + 7
 
 
 def test_a_fit_that_did_not_converge_is_marked_everywhere(tmp_path):
@@ -105,7 +104,7 @@ def test_a_failed_fit_ends_no_other_and_shows_in_the_report_and_the_exit_status(
 
 
 def answer(study):
-    tables = timer_tables(study, partial(fit_cases, study))
+    tables = timer_tables(fit_timers(study, fit_cases))
     return gw.saliency_and_duration(tables["timer_parameters"], tables["timer_scores"]).iloc[0]
 
 

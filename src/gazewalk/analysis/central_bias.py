@@ -50,9 +50,10 @@ def distance_by_latency(data: Scanpaths, by: By = ()) -> pd.DataFrame:
     group = groups.of_trial[rows.index]
     groups.require_filled(group, _SECOND_FIXATIONS)
     share_below = (rows["latency"].groupby(group).rank() - 0.5) / np.bincount(group)[group]
-    binned = rows.assign(group=group, quintile=(5 * share_below).astype(int) + 1).groupby(["group", "quintile"])
-    means = binned["distance"].agg(mean="mean", se="sem", count="size")
-    return groups.labelled(binned[["latency"]].mean().join(means).reset_index())
+    quintile = (5 * share_below).to_numpy().astype(int) + 1
+    table = groups.means(rows.index.to_numpy(), rows["distance"].to_numpy(), _SECOND_FIXATIONS, quintile=quintile)
+    table.insert(len(table.columns) - 4, "latency", rows["latency"].groupby([group, quintile]).mean().to_numpy())
+    return table
 
 
 def latency_model(data: Scanpaths, by: By | None = None) -> pd.DataFrame:
@@ -75,6 +76,7 @@ def latency_model(data: Scanpaths, by: By | None = None) -> pd.DataFrame:
         shift=shift,
         observations=fit.observations,
         **{f"sd_{name}": sd for name, sd in fit.random_sd.items()},
+        **fit.criteria,
         singular=fit.singular,
         optimum_found=fit.converged,
     )

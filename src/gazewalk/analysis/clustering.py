@@ -5,17 +5,18 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy import fft, ndimage
+from scipy import fft, ndimage, spatial
 
 from gazewalk.analysis.grouping import By, Groups, require_positive
-from gazewalk.arrays import Floats, Ints
+from gazewalk.arrays import Bools, Floats, Ints
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
+from gazewalk.density.estimated import EstimatedDensities
 from gazewalk.errors import InputError, choices
 from gazewalk.models.model import Maps, as_densities
 
 Estimator = Literal["ratio", "reweighted"]
-_MAPS_AT_ONCE = 32
+_MAPS_AT_ONCE, _MOST_PAIRED = 32, 1000
 _RADII_A_BIN, _ANGLES = 8, 90
 
 
@@ -37,7 +38,7 @@ def lag_distance(data: Scanpaths, by: By = (), *, most_lag: int = 15) -> pd.Data
     first, second = first[near], second[near]
     distance = np.hypot(*(data.column(axis)[second] - data.column(axis)[first] for axis in "xy"))
     what = "trials with two fixations"
-    return groups.means(groups.of_fixation[first], distance, what, lag=index[second] - index[first])
+    return groups.means(data.trial_of[first], distance, what, lag=index[second] - index[first])
 
 
 def _ring_sums(power: Floats, padded: int, cell: Floats, edges: Floats) -> Floats:
@@ -73,6 +74,21 @@ def _expected_pairs(data: Scanpaths, maps: Densities, pairs: Floats, unit: Ints,
     return expected
 
 
+def _between_observers(data: Scanpaths, maps: Densities, used: Bools, edges: Floats) -> Iterator[tuple[Ints, Floats]]:
+    """For kernel estimates: the trials on each map, and how often different observers' fixations lie in each ring.
+
+    Those are independent draws from the true density. A kernel estimate is smoother, and expects too few close pairs.
+    """
+    observer, points = pd.factorize(data.trials["subject"])[0][data.trial_of], data.fixations[["x", "y"]].to_numpy()
+    by = [name for name in maps.columns if name != "subject"]
+    for trials in data.groups(by).values() if isinstance(maps, EstimatedDensities) else ():
+        members = np.concatenate([np.arange(data.bounds[each], data.bounds[each + 1]) for each in trials])
+        members = members[used[members]][:: used[members].sum() // _MOST_PAIRED + 1]
+        distances = spatial.distance.pdist(points[members])[spatial.distance.pdist(observer[members, None]) > 0]
+        if len(distances):
+            yield trials, np.histogram(distances, len(edges) - 1, (0, edges[-1]))[0] / len(distances)
+
+
 def pair_correlation(
     data: Scanpaths,
     maps: Maps,
@@ -87,8 +103,9 @@ def pair_correlation(
     `pair_correlation` is 1 for such draws and above 1 where fixations cluster; its `se` is over observers. It uses
     the fixations on the image but each trial's first, in rings of this `width` up to `reach` degrees.
 
-    "ratio" divides the number of `pairs` by the number expected. "reweighted" weights each pair by the inverse of the
-    map at both ends, with the translation edge correction. That is the papers' estimator, and it is noisier.
+    "ratio" divides the number of `pairs` by the number expected, which for kernel estimates comes from pairs between
+    different observers. "reweighted" weights each pair by the inverse of the map at both ends, with the translation
+    edge correction. That is the papers' estimator, which is noisier and needs the true map.
     """
     require_positive(width=width, reach=reach)
     if estimator not in ("ratio", "reweighted"):
@@ -108,7 +125,12 @@ def pair_correlation(
         density = maps.at_fixations(data)[used] * maps.cells**2 / size.prod(axis=1)
         expected = np.outer(np.bincount(unit, pairs_a_trial), np.pi * np.diff(edges**2))
     else:
-        expected = _expected_pairs(data, maps, pairs_a_trial, unit, edges)
+        expected, on_maps = np.zeros((len(group), rings)), pairs_a_trial.copy()
+        for trials, chances in _between_observers(data, maps, used, edges):
+            np.add.at(expected, unit[trials], np.outer(pairs_a_trial[trials], chances))
+            on_maps[trials] = 0
+        if on_maps.any():
+            expected += _expected_pairs(data, maps, on_maps, unit, edges)
     pairs, found = np.zeros(expected.shape, np.int64), np.zeros(expected.shape)
     for first, second in _pairs(trial):
         dx, dy = abs(x[second] - x[first]), abs(y[second] - y[first])

@@ -3,106 +3,104 @@
 Each observer and condition enters with one number, so posterior draws are never counted as observers.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-from gazewalk.analysis.contrasts import Contrasts, coded, coding, contrast_matrix, levels_of, sum_coding
-from gazewalk.analysis.mixed import box_cox, independent_columns, mixed_model
+from gazewalk.analysis.clustered import ClusteredRegression, Estimate
+from gazewalk.analysis.design import Design, Factors, Term
+from gazewalk.analysis.mixed import box_cox
+from gazewalk.arrays import Floats, Ints
 from gazewalk.errors import InputError
 
 COLUMNS = [
     *("parameter", "factor", "contrast", "varies", "estimate", "low", "high"),
     *("transformed_estimate", "se", "df", "t", "p", "p_holm", "power", "shift", "observers", "singular", "note"),
 ]
-_MOST_SLOPES = 4
-_VALUE = " value"  # no column of a user's can start with a space
+COMMON_SD = "common_sd"  # of an error that all estimates in one combination of the factors' levels share
 
 
 def varies_within_observers(table: pd.DataFrame, column: str) -> bool:
     return bool(table.groupby("subject")[column].nunique().max() > 1)
 
 
-def _slopes(rows: pd.DataFrame, factor: str, codes: pd.DataFrame, y: pd.Series) -> list[str]:
-    """Eq. 17's random slopes, as far as one number a cell identifies them.
-
-    The contrast that varies least between observers is the residual, and each other has a slope for its excess.
-    In a complete design that gives exactly the paired t test, whatever the contrasts' variances are.
-    """
-    cells = (
-        y.set_axis(pd.MultiIndex.from_frame(rows[["subject", factor]])).unstack().reindex(columns=codes.index).dropna()
-    )
-    if len(cells) < 3:
-        return []
-    spread = (cells @ (codes / np.linalg.norm(codes, axis=0))).var()
-    if len(spread) > _MOST_SLOPES:
-        return [spread.index[0]] if spread.iloc[0] > spread.iloc[1:].mean() else []
-    return list(spread.index.drop(spread.idxmin()))
+def cell_numbers(table: pd.DataFrame, columns: Sequence[str]) -> Ints:
+    """A number for each combination of these columns' levels."""
+    return table.groupby(list(columns)).ngroup().to_numpy() if columns else np.zeros(len(table), np.int64)
 
 
-def _tested(
-    rows: pd.DataFrame, own: pd.DataFrame, others: pd.DataFrame, factor: str | None, codes: pd.DataFrame | None
-) -> dict[str, object]:
-    """The test of the first of the `own` predictors, on the Box–Cox scale, and its estimate in the original units."""
-    predictors = independent_columns(pd.concat([own, others], axis="columns"))
-    if np.linalg.matrix_rank(np.column_stack([np.ones(len(rows)), own.iloc[:, 1:], others])) == predictors.shape[1] + 1:
-        raise InputError("It cannot be told apart from the other factors and covariates.")
-    repeated = rows["subject"].duplicated().any()
-    observers = pd.get_dummies(rows["subject"]) if repeated else np.ones(len(rows))
-    design = np.column_stack([observers, predictors]).astype(np.float64)
-    if rows["subject"].nunique() < 3 or np.linalg.matrix_rank(design) >= len(rows):
-        raise InputError("There are too few observers.")
-    transformed, power, shift = box_cox(rows[_VALUE], design)
-    fits = []
-    for y in (rows[_VALUE], pd.Series(transformed, rows.index)):
-        slopes = _slopes(rows, factor, codes, y) if factor and codes is not None and repeated else []
-        fits.append(mixed_model(y, predictors, rows[["subject"]], {"subject": slopes}))
-    plain, test = (fit.fixed.iloc[1] for fit in fits)
-    return {
-        **plain[["estimate", "low", "high"]],
-        "transformed_estimate": test["estimate"],
-        **test[["se", "df", "t", "p"]],
-        "power": power,
-        "shift": shift,
-        "singular": fits[1].singular,
-        "note": "" if fits[1].converged else "The mixed model did not converge.",
-    }
+def by_observer(values: Floats, rows: pd.DataFrame, design: Design, factors: Factors) -> ClusteredRegression:
+    """Groups of different observers may differ in their variance."""
+    groups = cell_numbers(rows, [name for name in factors if not varies_within_observers(rows, name)])
+    return ClusteredRegression(values, design.predictors, rows["subject"], groups)
 
 
-def _effects_on_one(
-    table: pd.DataFrame, value: str, matrices: Mapping[str, pd.DataFrame], covariates: Sequence[str]
-) -> list[dict[str, object]]:
-    numbers = {name: coded(table[name], sum_coding(levels_of(table[name]), name)) for name in matrices}
-    numbers |= {name: table[[name]].astype(float) - table[name].astype(float).mean() for name in covariates}
-    everything = pd.concat([table[value].rename(_VALUE), *numbers.values()], axis="columns")
-    found = []
-    for name, own_numbers in numbers.items():
-        # Averaging over the other columns leaves one row for each observer and level.
-        means = everything.groupby([table["subject"], table[name].rename(" level")]).mean()
-        rows = means[[_VALUE]].reset_index().rename(columns={" level": name})
-        others = means.drop(columns=[_VALUE, *own_numbers]).reset_index(drop=True)
-        varies = "within" if varies_within_observers(table, name) else "between"
-        for contrast in matrices[name].index if name in matrices else [f"per unit of {name}"]:
-            row: dict[str, object] = {
-                "factor": name,
-                "contrast": contrast,
-                "varies": varies,
-                "observers": rows["subject"].nunique(),
-            }
+def estimate_of(term: Term, regression: ClusteredRegression) -> Estimate:
+    if term.on_coefficients is None:
+        raise InputError("Some combination of their levels has no data.")
+    return regression.estimate(term.on_coefficients)
+
+
+class _OneParameter:
+    def __init__(
+        self, table: pd.DataFrame, whole: pd.DataFrame, factors: Factors, covariates: Sequence[str], value: str
+    ) -> None:
+        keys = ["subject", *factors, *covariates]
+        numbers = table[[name for name in (value, "sd", COMMON_SD) if name in table and name not in keys]]
+        numbers = numbers.dropna(axis="columns", how="all")
+        means = numbers.groupby([table[name] for name in keys], sort=False).mean().dropna(subset=value)  # over folds
+        self.numbers, self.rows, self.factors = means, means.index.to_frame(index=False), factors
+        self.values, self.design = means[value].to_numpy(float), Design(self.rows, factors, covariates, whole)
+        self.plain = by_observer(self.values, self.rows, self.design, factors)
+
+    def varies(self, term: Term) -> str:
+        is_within = [varies_within_observers(self.rows, name) for name in term.columns]
+        return "within" if all(is_within) else "within and between" if any(is_within) else "between"
+
+    def _with_common_error(self, found: Estimate) -> Estimate:
+        if COMMON_SD not in self.numbers:
+            return found
+        cells = cell_numbers(self.rows, list(self.factors))
+        return found.widened((np.bincount(cells, found.weights * self.numbers[COMMON_SD].to_numpy()) ** 2).sum())
+
+    def effects(self) -> Iterator[dict[str, object]]:
+        tested, power, shift = self.plain, 1.0, 0.0
+        # Corrected estimates are sums over many fixations, and so near normal as they are.
+        if COMMON_SD not in self.numbers and np.ptp(self.values):
+            observers = pd.get_dummies(self.rows["subject"]).loc[:, lambda each: each.sum() > 1]
+            transformed, power, shift = box_cox(self.values, np.hstack([observers, self.design.predictors]))
+            tested = by_observer(transformed, self.rows, self.design, self.factors)
+        for term in self.design.terms():
+            row = term.labels | {"varies": self.varies(term), "observers": len(self.plain.counts)}
             try:
-                if name in matrices:
-                    weights, present = matrices[name].loc[contrast], levels_of(rows[name])
-                    if weights.drop(present).any():
-                        raise InputError("One of its levels has no fit.")
-                    codes = coding(weights[present], " contrast")
-                    row |= _tested(rows, coded(rows[name], codes), others, name, codes)
-                else:
-                    row |= _tested(rows, means[[name]].reset_index(drop=True), others, None, None)
+                plain, test = (self._with_common_error(estimate_of(term, each)).test() for each in (self.plain, tested))
             except InputError as error:
-                row["note"] = f"Not tested. {error}"
-            found.append(row)
-    return found
+                yield row | {"note": f"Not tested. {error}"}
+            else:
+                is_singular = self.plain.counts.max() > 1 and self.plain.correlation <= 0
+                yield (row | test | {name: plain[name] for name in ("estimate", "low", "high")}) | {
+                    "transformed_estimate": test["estimate"],
+                    **{"power": power, "shift": shift, "singular": bool(is_singular), "note": ""},
+                }
+
+    def variances(self) -> Iterator[tuple[str, float]]:
+        noise = np.nan_to_num(self.numbers["sd"].to_numpy(float) ** 2) if "sd" in self.numbers else 0 * self.values
+        intercept = Term((), ("intercept",), np.eye(1, self.design.predictors.shape[1]), np.ones(1))
+        for term in intercept, *self.design.terms():
+            if self.varies(term) == "within":
+                with suppress(InputError):  # the table of effects says why
+                    variance = self.plain.variance_of_clusters(estimate_of(term, self.plain), noise)
+                    yield f"observer: {term.labels['contrast']}", variance
+        yield "residual", float(noise.mean())
+
+
+def _each_parameter(
+    estimates: pd.DataFrame, factors: Factors, covariates: Sequence[str], value: str
+) -> Iterator[tuple[str, _OneParameter]]:
+    for parameter, table in estimates.dropna(subset=value).groupby("parameter", sort=False):
+        yield parameter, _OneParameter(table, estimates, factors, covariates, value)
 
 
 def _holm(p: pd.Series) -> pd.Series:
@@ -111,21 +109,66 @@ def _holm(p: pd.Series) -> pd.Series:
 
 
 def parameter_effects(
-    estimates: pd.DataFrame,
-    factors: Mapping[str, Contrasts | None],
-    covariates: Sequence[str] = (),
-    value: str = "mean",
+    estimates: pd.DataFrame, factors: Factors, covariates: Sequence[str] = (), value: str = "mean"
 ) -> pd.DataFrame:
-    """Test each contrast and covariate on each parameter of one model and density.
+    """Test each contrast, interaction of two factors and covariate on each parameter of one model and density.
 
-    `estimates` has `subject`, `parameter`, the factors, the covariates and `value`. A factor without contrasts gets
-    the default ones. `estimate`, `low` and `high` are in the parameter's own units. The test is on the Box–Cox scale.
+    Observers may differ in their effects, and groups of observers in their variance. This tests the values that it
+    is given. For a study, `results.effects` has the same tests on estimates that allow for estimated maps.
+
+    Parameters
+    ----------
+    estimates : pandas.DataFrame
+        With `subject`, `parameter`, the factors, the covariates and `value`.
+    factors : dict
+        Each factor's contrasts, or None for the default ones.
+    covariates : list of str, optional
+    value : str, optional
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row a test. `estimate`, `low` and `high` are in the parameter's own units, and the test is on the Box–Cox
+        scale of `power` and `shift`. An interaction's `factor` is such as "task:group".
     """
-    matrices = {name: contrast_matrix(name, levels_of(estimates[name]), given) for name, given in factors.items()}
     rows = [
-        {"parameter": parameter, **row}
-        for parameter, table in estimates.groupby("parameter", sort=False)
-        for row in _effects_on_one(table, value, matrices, covariates)
+        {"parameter": name, **row}
+        for name, one in _each_parameter(estimates, factors, covariates, value)
+        for row in one.effects()
     ]
     effects = pd.DataFrame(rows).reindex(columns=COLUMNS)
     return effects.assign(p_holm=_holm(effects["p"]))
+
+
+def random_effects(
+    estimates: pd.DataFrame, factors: Factors, covariates: Sequence[str] = (), value: str = "mean"
+) -> pd.DataFrame:
+    """Estimate how much observers differ in each parameter, and in each effect within observers (Table F2).
+
+    Parameters
+    ----------
+    estimates, factors, covariates, value
+        As for `parameter_effects`. A column `sd` gives each estimate's own error, which is the residual.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The `variance` and `sd` of each `term`, in the parameter's own units and without the residual's share.
+    """
+    rows = [
+        (name, term, variance, np.sqrt(variance))
+        for name, one in _each_parameter(estimates, factors, covariates, value)
+        for term, variance in one.variances()
+    ]
+    return pd.DataFrame(rows, columns=["parameter", "term", "variance", "sd"])
+
+
+def condition_means(estimates: pd.DataFrame, factors: Sequence[str]) -> pd.DataFrame:
+    """The mean over observers of corrected estimates, for each parameter and condition."""
+    rows = []
+    for labels, own in estimates.groupby(["parameter", *factors], sort=False):
+        values = own.groupby("subject")["mean"].mean()
+        found = Estimate(values.mean(), values.sem() ** 2, len(values) - 1, np.zeros(0))
+        test = found.widened(own[COMMON_SD].mean() ** 2).test() if len(values) > 1 else {"estimate": values.mean()}
+        rows.append([*labels, *(test.get(name, np.nan) for name in ("estimate", "low", "high"))])
+    return pd.DataFrame(rows, columns=["parameter", *factors, "estimate", "low", "high"])

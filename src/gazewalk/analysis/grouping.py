@@ -87,8 +87,24 @@ class Groups:
         labels = self.labels.rename(columns=moved_aside(self.labels.columns, results.columns))
         return pd.concat([labels.take(table["group"]).reset_index(drop=True), results], axis="columns")
 
-    def means(self, group: Ints, values: Floats, what: str, **bins: Floats | Ints) -> pd.DataFrame:
-        """The `mean`, `se` and `count` of the values in each group and bin. An empty bin has no row."""
-        self.require_filled(group, what)
-        rows = pd.DataFrame({"group": group, **bins, "value": values}).groupby(["group", *bins])["value"]
-        return self.labelled(rows.agg(mean="mean", se="sem", count="size").reset_index())
+    def means(self, trial: Ints, values: Floats, what: str, **bins: Floats | Ints) -> pd.DataFrame:
+        """The `mean` and `count` of the values in each group and bin, given each one's trial. An empty bin has no row.
+
+        `se` is over the `observers` or, in a group of one observer, over their trials.
+        """
+        self.require_filled(group := self.of_trial[trial], what)
+        pair, group_of_pair, _ = self.by_observer()
+        cluster = np.where(np.bincount(group_of_pair)[group] > 1, pair[trial], trial)
+        rows = pd.DataFrame({"group": group, **bins, "cluster": cluster, "observer": pair[trial], "value": values})
+        keys = ["group", *bins]
+        table = rows.groupby(keys).agg(
+            mean=("value", "mean"), count=("value", "size"), observers=("observer", "nunique")
+        )
+        parts = (
+            rows.groupby([*keys, "cluster"])["value"].agg(own="mean", size="size").reset_index().join(table, on=keys)
+        )
+        share = parts["size"] / parts["count"]
+        # A cluster pulls the mean towards itself, and the divisor undoes that.
+        squares = (share * (parts["own"] - parts["mean"])) ** 2 / (1 - share).where(share < 1)
+        table.insert(1, "se", np.sqrt(squares.groupby([parts[name] for name in keys]).sum(min_count=1)))
+        return self.labelled(table.reset_index())

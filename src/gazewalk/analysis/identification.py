@@ -1,11 +1,10 @@
 """From each candidate's likelihood of a scanpath to who or what it was."""
 
-import numpy as np
 import pandas as pd
 from scipy import special
 
 from gazewalk.analysis.contrasts import levels_of
-from gazewalk.analysis.intervals import clustered_mean
+from gazewalk.analysis.intervals import clustered_rate
 
 
 def probabilities(log_likelihoods: pd.DataFrame) -> pd.DataFrame:
@@ -29,9 +28,8 @@ def accuracy(posterior: pd.DataFrame, truth: pd.Series, clusters: pd.DataFrame) 
     right = pd.Series(
         _verdicts(posterior).to_numpy()[range(len(truth)), posterior.columns.get_indexer(truth)], truth.index
     )
-    found = clustered_mean(right, 1 / truth.map(truth.value_counts()), clusters)
     return {
-        **{name: float(np.clip(value, 0, 1)) for name, value in found.items()},
+        **clustered_rate(right, 1 / truth.map(truth.value_counts()), clusters),
         "chance": 1 / posterior.shape[1],
         "trials": len(truth),
     }

@@ -28,6 +28,7 @@ class MixedFit:
     singular: bool  # a random effect's variance is estimated as zero
     converged: bool
     observations: int
+    deviance: float  # with REML, its criterion
     result: Any = None  # mixedlm's, and None where there are no random effects
 
     @cached_property
@@ -38,6 +39,17 @@ class MixedFit:
         reach, t = stats.t.ppf((1 + LEVEL) / 2, df) * error, self.beta / error
         columns = {"estimate": self.beta, "se": error, "low": self.beta - reach, "high": self.beta + reach}
         return pd.DataFrame({"term": self.terms, **columns, "df": df, "t": t, "p": 2 * stats.t.sf(abs(t), df)})
+
+    @property
+    def criteria(self) -> dict[str, float]:
+        """How well a fit by maximum likelihood describes the data, for its number of parameters."""
+        count = len(self.terms) + len(self.random_sd)
+        return {
+            "log_likelihood": -self.deviance / 2,
+            "deviance": self.deviance,
+            "aic": self.deviance + 2 * count,
+            "bic": self.deviance + np.log(self.observations) * count,
+        }
 
     def bootstrap(self, count: int, rng: np.random.Generator) -> Floats:
         """Coefficients refitted to data simulated from this fit, as [sample, term]."""
@@ -72,7 +84,8 @@ def mixed_model(
     varied = [name for name in groups if 1 < groups[name].nunique() < len(y)]
     if not varied:
         covariance = variance * np.linalg.inv(design.T @ design)
-        return MixedFit(terms, beta, covariance, {"residual": float(np.sqrt(variance))}, False, True, len(y))
+        deviance = len(y) * (1 + np.log(2 * np.pi * variance * (1 - len(terms) / len(y))))
+        return MixedFit(terms, beta, covariance, {"residual": float(np.sqrt(variance))}, False, True, len(y), deviance)
 
     safe = {name: f"x{k}" for k, name in enumerate(predictors)}
     table = pd.DataFrame(design[:, 1:], columns=list(safe.values())).assign(y=y)
@@ -91,7 +104,15 @@ def mixed_model(
     is_singular = min(random_sd.values()) < 1e-4 * result.sigma
     random_sd["residual"] = float(result.sigma)
     return MixedFit(
-        terms, result.beta, result.vcov(), random_sd, bool(is_singular), bool(result.converged), len(y), result
+        terms,
+        result.beta,
+        result.vcov(),
+        random_sd,
+        bool(is_singular),
+        bool(result.converged),
+        len(y),
+        float(result.deviance),
+        result,
     )
 
 

@@ -1,4 +1,4 @@
-"""Posterior predictive checks (the paper's Figs. 5, 6 and 8): observed scanpaths beside simulated ones.
+"""Posterior predictive checks (the paper's Figs. 5 and 6): observed scanpaths beside simulated ones.
 
 Each function takes scanpaths by the name of their source, with the observed ones first.
 """
@@ -8,17 +8,17 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from arviz_stats.base import array_stats
+from scipy import sparse, stats
 
-from gazewalk.analysis.contrasts import Contrasts, coded, contrast_matrix, levels_of, sum_coding
 from gazewalk.analysis.intervals import LEVEL
-from gazewalk.analysis.mixed import mixed_model
 from gazewalk.analysis.saccade_statistics import distribution, mean_by_turning_angle
 from gazewalk.analysis.saccades import durations, saccades
 from gazewalk.data.scanpaths import Scanpaths
 
 Sources = Mapping[str, Scanpaths]
+REPEAT = " repeat"  # a column of simulated trials. No column of a user's can start with a space
 _TABLE_OF = {"amplitude": saccades, "duration": durations}
+_BINS = 40
 
 
 def measured(sources: Sources, measure: str) -> pd.DataFrame:
@@ -28,56 +28,63 @@ def measured(sources: Sources, measure: str) -> pd.DataFrame:
     )
 
 
-def _of_each(sources: Sources, statistic: Callable[[Scanpaths], pd.DataFrame]) -> pd.DataFrame:
-    tables = {name: statistic(data) for name, data in sources.items()}
-    return pd.concat(tables, names=["source"]).reset_index(level=0).reset_index(drop=True)
+def _with_bands(sources: Sources, statistic: Callable[..., pd.DataFrame], x: str, y: str, empty: float) -> pd.DataFrame:
+    """A source with repeats gets their mean, and the range in which one more would lie."""
+    parts = []
+    for name, data in sources.items():
+        if REPEAT not in data.trials:
+            parts.append(statistic(data)[[x, y]].assign(source=name))
+            continue
+        each = statistic(data, by=REPEAT).pivot_table(y, REPEAT, x).fillna(empty)
+        mean, count = each.mean(), each.count()
+        reach = stats.t.ppf((1 + LEVEL) / 2, count - 1) * each.std() * np.sqrt(1 + 1 / count)
+        band = pd.DataFrame({y: mean, "low": (mean - reach).clip(lower=0), "high": mean + reach})
+        parts.append(band.reset_index().assign(source=name))
+    return pd.concat(parts, ignore_index=True).reindex(columns=["source", x, y, "low", "high"])
 
 
-def distributions(sources: Sources, measure: str, bins: int = 50) -> pd.DataFrame:
+def distributions(sources: Sources, measure: str) -> pd.DataFrame:
     """Histograms as densities, on common bins that hold 99.5% of each source."""
     reach = measured(sources, measure).groupby("source")[measure].quantile(0.995).max() or 1.0
-    table = _of_each(sources, partial(distribution, measure=measure, width=reach / bins))
+    table = _with_bands(sources, partial(distribution, measure=measure, width=reach / _BINS), measure, "density", 0)
     return table[table[measure] < reach]
-
-
-def group_means(sources: Sources, measure: str, by: Sequence[str]) -> pd.DataFrame:
-    """Each group's `observed` mean beside each other source's `simulated` one."""
-    means = measured(sources, measure).groupby(["source", *by], sort=False)[measure].mean()
-    observed = means.loc[next(iter(sources))].rename("observed")
-    return means.drop(next(iter(sources))).rename("simulated").reset_index().join(observed, on=list(by))
 
 
 def by_turning_angle(sources: Sources, measure: str) -> pd.DataFrame:
     """The mean amplitude of the saccade after a turn, or duration of the fixation at it, by the turn's size."""
-    return _of_each(sources, partial(mean_by_turning_angle, measure=measure))
+    return _with_bands(sources, partial(mean_by_turning_angle, measure=measure), "turning_angle", "mean", np.nan)
 
 
-def condition_effects(
-    sources: Sources,
-    measure: str,
-    factors: Mapping[str, Contrasts | None],
-    *,
-    seed: int | np.random.Generator,
-    bootstrap: int = 300,
-) -> pd.DataFrame:
-    """`log(measure) ~ factors + (1 | subject) + (1 | image)` on each source (Tables F3 and F4).
+def _image_effects(rows: pd.DataFrame, measure: str, by: Sequence[str]) -> np.ndarray:
+    """Each row's, by least squares beside the groups' own means."""
+    image, group = pd.factorize(rows["image"])[0], rows.groupby(list(by)).ngroup().to_numpy()
+    counts = sparse.coo_array((np.ones(len(rows)), (group, image))).tocsr()
+    within = (rows[measure] - rows[measure].groupby(group).transform("mean")).to_numpy()
+    # The ridge settles what the groups leave open: images that no group links have a mean effect of zero.
+    normal = sparse.diags_array(1.0001 * np.bincount(image)) - counts.T @ (counts / np.bincount(group)[:, None]).tocsr()
+    return np.asarray(sparse.linalg.cg(normal, np.bincount(image, within), rtol=1e-10)[0])[image]
 
-    Intervals are the shortest that hold 95% of a parametric bootstrap. Saccades of no length are left out.
+
+def group_means(sources: Sources, measure: str, by: Sequence[str], *, same_images: bool = False) -> pd.DataFrame:
+    """Set each group's observed mean beside each model's (Fig. 5).
+
+    Parameters
+    ----------
+    sources : dict of Scanpaths
+        The observed ones first. `results.sources()` gives the held-out trials and their simulations.
+    measure : {"amplitude", "duration"}
+    by : list of str
+    same_images : bool, optional
+        Take each image's own effect out. Groups that saw different images otherwise differ alike in both means.
+
+    Returns
+    -------
+    pandas.DataFrame
+        With `source`, the columns of `by`, `simulated` and `observed`.
     """
-    rng, rows = np.random.default_rng(seed), []
     table = measured(sources, measure)
-    for source, group in table[table[measure] > 0].groupby("source", sort=False):
-        codes = {name: sum_coding(levels_of(group[name]), name) for name in factors}
-        predictors = pd.concat([coded(group[name], codes[name]) for name in factors], axis="columns")
-        fit = mixed_model(np.log(group[measure]), predictors, group[["subject", "image"]], reml=False)
-        samples = fit.bootstrap(bootstrap, rng)
-        for factor, given in factors.items():
-            on_terms = contrast_matrix(factor, list(codes[factor].index), given) @ codes[factor]
-            for contrast, weights in on_terms.reindex(columns=fit.terms, fill_value=0).iterrows():
-                estimate, error = weights @ fit.beta, np.sqrt(weights @ fit.covariance @ weights)
-                low, high = array_stats.hdi(samples @ weights.to_numpy(), LEVEL)
-                numbers = {"estimate": estimate, "se": error, "t": estimate / error, "low": low, "high": high}
-                rows.append(
-                    {"source": source, "factor": factor, "contrast": contrast, **numbers, "singular": fit.singular}
-                )
-    return pd.DataFrame(rows)
+    for _, rows in table.groupby("source") if same_images else ():
+        table.loc[rows.index, measure] -= _image_effects(rows, measure, by)
+    means = table.groupby(["source", *by], sort=False)[measure].mean()
+    observed = means.loc[next(iter(sources))].rename("observed")
+    return means.drop(next(iter(sources))).rename("simulated").reset_index().join(observed, on=list(by))

@@ -32,21 +32,21 @@ def _require_measure(measure: str, known: Collection[str]) -> None:
         raise InputError(f"There is no measure '{measure}' for this statistic. {choices(measure, known)}")
 
 
-def _saccades(data: Scanpaths, groups: Groups) -> pd.DataFrame:
-    """The saccades with their `group` and the row of the fixation that each reaches, and without users' columns."""
+def _saccades(data: Scanpaths) -> pd.DataFrame:
+    """The saccades without users' columns, and with the positions of their `trial` and `landing` fixation."""
     landing = np.flatnonzero(data.follows)
-    return saccades(data)[["index", *SIZES, *ANGLES]].assign(group=groups.of_fixation[landing], landing=landing)
+    return saccades(data)[["index", *SIZES, *ANGLES]].assign(trial=data.trial_of[landing], landing=landing)
 
 
-def _measured(data: Scanpaths, measure: str, groups: Groups, first_duration: bool = False) -> tuple[Ints, Ints, Floats]:
-    """Each known value with its group and its fixation's number."""
+def _measured(data: Scanpaths, measure: str, first_duration: bool = False) -> tuple[Ints, Ints, Floats]:
+    """Each known value with its trial and its fixation's number."""
     if measure == "duration":
         used = data.duration_scored.copy()
         used[data.bounds[:-1]] = first_duration & ((data.counts > 1) | data.went_on)
-        rows = data.fixations[["index", measure]].assign(group=groups.of_fixation)[used]
+        rows = data.fixations[["index", measure]].assign(trial=data.trial_of)[used]
     else:
-        rows = _saccades(data, groups).dropna(subset=measure)
-    return rows["group"].to_numpy(), rows["index"].to_numpy(), rows[measure].to_numpy()
+        rows = _saccades(data).dropna(subset=measure)
+    return rows["trial"].to_numpy(), rows["index"].to_numpy(), rows[measure].to_numpy()
 
 
 def _bin(values: Floats, width: float) -> Ints:
@@ -70,8 +70,8 @@ def distribution(data: Scanpaths, measure: str, by: By = (), *, width: float | N
     width = _WIDTHS[measure] if width is None else width
     require_positive(width=width)
     groups = Groups(data, by)
-    group, _, values = _measured(data, measure, groups)
-    groups.require_filled(group, _WHAT[measure])
+    trial, _, values = _measured(data, measure)
+    groups.require_filled(group := groups.of_trial[trial], _WHAT[measure])
     if measure in ANGLES:
         half = _bins_in(180, width)
         bins = np.arange(1 - half, half + 1)
@@ -97,29 +97,29 @@ def mean_by_group(data: Scanpaths, measure: str, by: By = ()) -> pd.DataFrame:
     """The mean "amplitude" or "duration" (Figs. 4.4 and 4.5)."""
     _require_measure(measure, SIZES)
     groups = Groups(data, by)
-    group, _, values = _measured(data, measure, groups)
-    return groups.means(group, values, _WHAT[measure])
+    trial, _, values = _measured(data, measure)
+    return groups.means(trial, values, _WHAT[measure])
 
 
 def mean_by_number(data: Scanpaths, measure: str, by: By = ()) -> pd.DataFrame:
     """The mean "duration" of the fixation with each `index`, or "amplitude" of the saccade from it (Fig. 4.6)."""
     _require_measure(measure, SIZES)
     groups = Groups(data, by)
-    group, index, values = _measured(data, measure, groups, first_duration=True)
-    return groups.means(group, values, _WHAT[measure], index=index)
+    trial, index, values = _measured(data, measure, first_duration=True)
+    return groups.means(trial, values, _WHAT[measure], index=index)
 
 
 def _mean_by_turn(groups: Groups, turns: pd.DataFrame, values: Floats, what: str, width: float) -> pd.DataFrame:
     last = _bins_in(180, width) - 1
     centers = (np.minimum(_bin(turns["turning_angle"].abs().to_numpy(), width), last) + 0.5) * width
-    return groups.means(turns["group"].to_numpy(), values, what, turning_angle=centers)
+    return groups.means(turns["trial"].to_numpy(), values, what, turning_angle=centers)
 
 
 def mean_by_turning_angle(data: Scanpaths, measure: str, by: By = (), *, width: float = 15.0) -> pd.DataFrame:
     """The mean "amplitude" after a turn or "duration" at it, by the turn's size to either side (Fig. 4.7B and C)."""
     _require_measure(measure, SIZES)
     groups = Groups(data, by)
-    turns = _saccades(data, groups).dropna(subset="turning_angle")
+    turns = _saccades(data).dropna(subset="turning_angle")
     return _mean_by_turn(groups, turns, turns[measure].to_numpy(), _WHAT["turning_angle"], width)
 
 
@@ -135,7 +135,7 @@ def landing_density(
     if not 0 <= shortest < longest:
         raise InputError(f"amplitudes is {amplitudes}, but should be a shortest and a longest, such as (3, 8).")
     groups, maps = Groups(data, by), as_densities(maps)
-    turns = _saccades(data, groups).dropna(subset="turning_angle")
+    turns = _saccades(data).dropna(subset="turning_angle")
     turns = turns[turns["amplitude"].between(shortest, longest) & data.on_image[turns["landing"]]]
     bits = np.log2(maps.at_fixations(data)[turns["landing"]] * maps.cells**2)
     lengths = f" of {shortest:g}° to {longest:g}°" if amplitudes else ""
@@ -152,11 +152,11 @@ def landing_map(
     """
     require_positive(width=width, reach=reach)
     groups = Groups(data, by)
-    turns = _saccades(data, groups)
+    turns = _saccades(data)
     turns = turns.assign(before=turns["amplitude"].shift()).dropna(subset="turning_angle")
     if saccade is not None:
         turns = turns[turns["index"] == saccade]
-    group = turns["group"].to_numpy()
+    group = groups.of_trial[turns["trial"]]
     groups.require_filled(group, _WHAT["turning_angle"] + ("" if saccade is None else f" up to number {saccade}"))
     ends = (turns["amplitude"] / turns["before"] * np.exp(1j * np.radians(turns["turning_angle"]))).to_numpy()
     half = round(reach / width)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gazewalk.analysis.grouping import column_names
-from gazewalk.analysis.intervals import clustered_mean
+from gazewalk.analysis.intervals import clustered_mean, clustered_rate
 from gazewalk.arrays import Bools, Floats, Ints
 from gazewalk.data.geometry import PER_SECOND
 from gazewalk.data.scanpaths import Scanpaths
@@ -114,14 +114,12 @@ def _summaries(data: Scanpaths, outcomes: pd.DataFrame, trials: Ints) -> list[di
     clusters = data.trials[["subject", "image"]].take(trials).reset_index(drop=True)
     for measure in outcomes:
         values = pd.Series(outcomes[measure].to_numpy()[trials])
-        estimate = clustered_mean(values, pd.Series(1.0, values.index), clusters)
-        largest = np.inf if measure == "search_time" else 1
-        estimate = {name: float(np.clip(value, 0, largest)) for name, value in estimate.items()}
+        summary = clustered_mean if measure == "search_time" else clustered_rate
+        estimate = summary(values, pd.Series(1.0, values.index), clusters)
+        estimate["low"] = float(np.maximum(estimate["low"], 0))
         note = ""
         if np.isnan(estimate["low"]):
             note = "no interval from one observer on one image" if values.count() else _WITHOUT_TRIALS[measure]
-        elif values.nunique() == 1:
-            note = "all trials alike, so the interval has no width"
         rows.append({"measure": measure, **estimate, "trials": values.count(), "note": note})
     return rows
 

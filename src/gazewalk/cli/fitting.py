@@ -26,6 +26,10 @@ def _show_summary(results: "Results", out: Path) -> None:
 def _finish(results: "Results", out: Path, recovery: "pd.DataFrame | None" = None) -> None:
     if recovery is not None:
         show_table(recovery)
+    if (nulls := results.tables.get("null_effects")) is not None:
+        from gazewalk.report.recovery import false_effects
+
+        say((line := false_effects(nulls)).text, warning=line.warning)
     _show_summary(results, out)
     if results.failures:
         raise typer.Exit(1)
@@ -78,6 +82,7 @@ def recover(
     settings: SetValues = None,
     from_prior: Annotated[bool, typer.Option("--from-prior", help="Draw each fit's truth from the prior.")] = False,
     repeats: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Simulations of the whole design.")] = 1,
+    nulls: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="Studies without an effect to test.")] = 10,
     out: Out = Path("recovery"),
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -95,6 +100,7 @@ def recover(
             values=values,
             from_prior=from_prior,
             repeats=repeats,
+            nulls=nulls,
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,

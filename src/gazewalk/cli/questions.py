@@ -126,4 +126,4 @@ def plan(
                 progress=progress,
             )
         )
-    say("Power is for a two-sided test at 5%. The prior shrinks estimates, so the expected contrast is slope × effect.")
+    say("Power is for a two-sided test at 5% after Holm's correction for all tests, with its own 95% interval.")

@@ -189,16 +189,18 @@ class Scanpaths:
         for start in range(0, len(self.trials), most_trials):
             yield replace(self, uncut=None).take(np.arange(start, min(start + most_trials, len(self.trials))))
 
-    def first(self, count: int | None) -> "Scanpaths":
-        """Each trial's first `count` fixations. Densities still use them all."""
+    def first(self, count: int | Ints | None) -> "Scanpaths":
+        """Each trial's first `count` fixations, which may be a number for each. Densities still use them all."""
         if count is None:
             return self
-        if count < 1:
+        if np.min(count) < 1:
             raise InputError(f"A trial must keep at least one fixation, not {count}.")
         return replace(
             self,
             counts=np.minimum(self.counts, count),
-            fixations=self.fixations[self.position_in_trial < count].reset_index(drop=True),
+            fixations=self.fixations[
+                self.position_in_trial < np.minimum(self.counts, count)[self.trial_of]
+            ].reset_index(drop=True),
             went_on=self.went_on | (self.counts > count),
             uncut=self.recorded,
         )
@@ -211,6 +213,10 @@ class Scanpaths:
                 "at 2 or later, and cannot end before that."
             )
         return replace(self.first(last), first_scored=first)
+
+    def cut_like(self, other: "Scanpaths") -> "Scanpaths":
+        """These whole trials, cut and scored as the same trials are in `other`."""
+        return replace(self.first(other.counts), first_scored=other.first_scored)
 
     def stored(self) -> dict[str, Any]:
         """The fields, as `from_stored` takes them."""

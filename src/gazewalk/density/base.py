@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ import pandas as pd
 from gazewalk.arrays import Floats, Ints, Singles, fingerprint
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.values import label
-from gazewalk.density.grid import checked_cells
+from gazewalk.density.grid import checked_cells, resampled
 from gazewalk.errors import InputError, listing
 
 Key = tuple[str, ...]
@@ -59,7 +60,10 @@ class Densities(ABC):
         """One map, as in `map(image="3", subject="1")`."""
         if missing := [name for name in self.columns if name not in levels]:
             raise InputError(f"These maps depend on {listing(self.columns)}. Give {listing(missing)} too.")
-        return self._cached(tuple(label(levels[name]) for name in self.columns)).copy()
+        return self.at({name: label(levels[name]) for name in self.columns}).copy()
+
+    def at(self, levels: Mapping[str, str]) -> Singles:
+        return self._cached(tuple(levels[name] for name in self.columns))
 
     def stack(self, data: Scanpaths) -> tuple[Singles, Ints]:
         """The distinct maps of these trials, and which one each trial takes."""
@@ -108,6 +112,21 @@ class ReadyDensities(Densities):
         if key not in self._maps:
             raise InputError(f"There is no map for {describe(self.columns, key)}. Add one, or leave those trials out.")
         return self._maps[key]
+
+
+class FirstAvailable(Densities):
+    """Each trial takes its map from the first of these that has one, on the first one's grid."""
+
+    def __init__(self, sources: Sequence[Densities]) -> None:
+        super().__init__(list(dict.fromkeys(name for each in sources for name in each.columns)), sources[0].cells)
+        self._sources = sources
+
+    def _make(self, key: Key) -> Singles:
+        levels = dict(zip(self.columns, key, strict=True))
+        for source in self._sources[:-1]:
+            with suppress(InputError):
+                return source.at(levels)
+        return resampled(self._sources[-1].at(levels), self.cells).astype(np.float32)
 
 
 def describe(columns: Sequence[str], key: Key) -> str:

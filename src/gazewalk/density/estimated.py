@@ -1,8 +1,9 @@
 """Kernel estimates from other observers' fixations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from numbers import Real
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from gazewalk.density.base import Densities, Key, describe
 from gazewalk.density.grid import DEFAULT_CELLS
 from gazewalk.errors import InputError
 
+Bandwidth = float | list[float]  # in degrees: one, or across and down
 UNIFORM_SHARE = 0.01
 # Candidate bandwidths as shares of the image's diagonal, about 12% apart.
 _CANDIDATES = np.geomspace(0.004, 0.25, 37)
@@ -24,7 +26,7 @@ def estimate_densities(
     *,
     by: Sequence[str] = (),
     training: Scanpaths | None = None,
-    bandwidth: float | None = None,
+    bandwidth: float | Literal["scott"] | None = None,
     equal_observers: bool = True,
     grid: int = DEFAULT_CELLS,
     scored: Scanpaths | None = None,
@@ -32,11 +34,12 @@ def estimate_densities(
     """A map for each image and observer, from all other observers' fixations in `data`.
 
     Without a `bandwidth` in degrees, each image's is cross-validated on `training` (default: all of `data`).
+    With "scott", it comes from Scott's rule, across and down apart.
     The levels of the columns in `by` get maps of their own, from equally many observers unless that is turned off.
     `scored` is the data that the maps are for, where that is another table.
     """
-    if bandwidth is not None and not 0 < bandwidth < np.inf:
-        raise InputError(f"bandwidth is {bandwidth}, but should be a positive number of degrees.")
+    if bandwidth not in (None, "scott") and not (isinstance(bandwidth, Real) and 0 < bandwidth < np.inf):
+        raise InputError(f'bandwidth is {bandwidth!r}, but should be a positive number of degrees, or "scott".')
     by = [by] if isinstance(by, str) else list(by)
     data.require_columns(by, "The density's by")
     if reserved := {"subject", "image"} & set(by):
@@ -44,8 +47,10 @@ def estimate_densities(
             f"The density's by names '{reserved.pop()}'. Every map is for one image and leaves one observer out."
         )
     clouds = _clouds(data.recorded, by, grid)
-    if bandwidth is None:
-        bandwidths = _cross_validated(clouds if training is None else _clouds(training.recorded, by, grid), clouds)
+    bandwidths: dict[str, Bandwidth]
+    if bandwidth is None or bandwidth == "scott":
+        known = clouds if training is None else _clouds(training.recorded, by, grid)
+        bandwidths = _chosen(known, clouds, _by_scott if bandwidth else _best_bandwidth)
     else:
         bandwidths = {key[0]: bandwidth for key in clouds}
     subjects = set((data if scored is None else scored).trials["subject"])
@@ -64,14 +69,14 @@ class Cloud:
     size: tuple[float, float]
     cells: int
 
-    def kernels(self, bandwidth: float) -> tuple[Floats, Floats]:
+    def kernels(self, bandwidth: Bandwidth) -> tuple[Floats, Floats]:
         """Down and across: [to, from]. Each fixation's kernel sums to 1 on the image, which corrects for the edges."""
         steps = np.arange(self.cells)
         distances = abs(steps[:, None] - steps)
         # The cap keeps the tails, and products of them, out of the slow denormal range.
         across, down = (
-            np.exp(-np.minimum((steps * extent / self.cells / bandwidth) ** 2 / 2, 100))[distances]
-            for extent in self.size
+            np.exp(-np.minimum((steps * extent / self.cells / width) ** 2 / 2, 100))[distances]
+            for extent, width in zip(self.size, np.broadcast_to(bandwidth, 2), strict=True)
         )
         return down / down.sum(axis=0), across / across.sum(axis=0)
 
@@ -127,18 +132,27 @@ def _best_bandwidth(clouds: Sequence[Cloud]) -> float:
     return float(candidates[max(scores, key=scores.__getitem__)])
 
 
-def _cross_validated(training: dict[Key, Cloud], wanted: dict[Key, Cloud]) -> dict[str, float]:
+def _by_scott(clouds: Sequence[Cloud]) -> list[float]:
+    """Each axis's SD times n^(−1/6), for the levels' mean n. A position is known to within its cell."""
+    cell, count = np.array(clouds[0].size) / clouds[0].cells, np.mean([len(cloud.rows) for cloud in clouds])
+    variances = np.mean([[cloud.columns.var(ddof=1), cloud.rows.var(ddof=1)] for cloud in clouds], axis=0)
+    return list((cell * np.sqrt(np.maximum(variances, 1 / 12)) * count ** (-1 / 6)).tolist())
+
+
+def _chosen(
+    training: dict[Key, Cloud], wanted: dict[Key, Cloud], rule: Callable[[Sequence[Cloud]], Bandwidth]
+) -> dict[str, Bandwidth]:
     by_image: dict[str, list[Cloud]] = {}
     for key, cloud in training.items():
         if len(cloud.subjects) > 1:
             by_image.setdefault(key[0], []).append(cloud)
     if not by_image:
         raise InputError(
-            "No image has training trials from two observers, so no bandwidth can be cross-validated. "
-            "Give the density a bandwidth, or supply maps as files."
+            "No image has training trials from two observers, so no bandwidth can be chosen. "
+            "Give the density a bandwidth in degrees, or supply maps as files."
         )
-    chosen = {image: _best_bandwidth(clouds) for image, clouds in by_image.items()}
-    median = float(np.median(list(chosen.values())))
+    chosen = {image: rule(clouds) for image, clouds in by_image.items()}
+    median = np.median(np.array(list(chosen.values())), axis=0).tolist()
     return {key[0]: chosen.get(key[0], median) for key in wanted}
 
 
@@ -162,7 +176,7 @@ class EstimatedDensities(Densities):
         self,
         clouds: dict[Key, Cloud],
         by: Sequence[str],
-        bandwidths: dict[str, float],
+        bandwidths: dict[str, Bandwidth],
         limits: dict[str, int],
         cells: int,
     ) -> None:
@@ -191,7 +205,11 @@ class EstimatedDensities(Densities):
 
     @property
     def bandwidths(self) -> pd.Series:
-        return pd.Series(self._bandwidths, name="bandwidth").rename_axis("image")
+        return (
+            pd.Series(self._bandwidths, name="bandwidth")
+            .map(lambda each: np.sqrt(np.broadcast_to(each, 2).prod()))
+            .rename_axis("image")
+        )
 
     def _observers(self, key: Key) -> list[int]:
         """Who enters a map."""

@@ -4,6 +4,7 @@ The timer's parameters never touch the maps, so they form a target of their own.
 so it is the cheap last coordinate of the other.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -51,7 +52,10 @@ class Block:
     def to_parameters(self, points: Floats) -> Floats:
         if self.stop and self.stop.is_set():  # every evaluation passes through here, an emulated one too
             raise InterruptedError
-        return np.stack([prior.from_normal(points[..., k]) for k, prior in enumerate(self.priors.values())], axis=-1)
+        values = np.empty(points.shape)
+        for k, prior in enumerate(self.priors.values()):
+            values[..., k] = prior.from_normal(points[..., k])
+        return values
 
     def to_points(self, table: pd.DataFrame) -> Floats:
         """From the rows that have this block's parameters."""
@@ -59,7 +63,7 @@ class Block:
         return np.column_stack([prior.to_normal(rows[name].to_numpy()) for name, prior in self.priors.items()])
 
     def values(self, points: Floats) -> Values:
-        columns = self.to_parameters(points.reshape(-1, len(self.priors))).T
+        columns = self.to_parameters(points.reshape(math.prod(points.shape[:-1]), len(self.priors))).T
         return completed(self.likelihood.model.parameters, dict(zip(self.priors, columns, strict=True)))
 
     @property

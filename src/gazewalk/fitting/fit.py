@@ -74,8 +74,9 @@ class Fit:
         rng, sampler = generator(self.seed, name), self.method.sampler
         if self.method.gives_draws:
             return Part.of(block, SAMPLERS[sampler](block.target(), rng, self.method.max_evaluations))
-        rough = distinct(all_peaks(block.search(sampler), rng))
-        points, checks = estimated(sampler, block.surface(exact=True, estimate=sampler), rough, rng)
+        search = block.search(sampler)
+        assert search.exact
+        points, checks = estimated(sampler, search.exact, distinct(all_peaks(search, rng)), rng)
         return Part.of(block, Sample(points[:, :, 0], checks, sampler, 0))
 
     def posterior(self, parts: Sequence[Part], settings: Mapping[str, Any]) -> Posterior:

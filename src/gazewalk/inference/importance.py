@@ -6,6 +6,7 @@ guide, and those that pass are weighted by the exact density. A run gives one ch
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -87,8 +88,10 @@ class _Modes:
         return True
 
 
-def _until_agreed(runs: Sequence[Run], modes: _Modes, budget: int) -> Sample | None:
-    """Gives up early on a guide that misleads, and once the runs have met a new mode."""
+def _until_agreed(runs: Sequence[Run], modes: _Modes, budget: int) -> Sample | Literal["new mode", "bad guide"]:
+    """The sample, or why it gave up early."""
+    if modes.learns_from(runs):
+        return "new mode"
     correction, wanted = None, _FIRST_CHECK / len(runs)
     size, most = (wanted / 2, 2 * budget) if runs[0].guide else (wanted, budget)
     while True:
@@ -102,7 +105,7 @@ def _until_agreed(runs: Sequence[Run], modes: _Modes, budget: int) -> Sample | N
         if is_spent or np.mean(sizes) >= 0.9 * wanted:
             result = _result(runs, weighty(modes.peaks))
             if not result.diagnostics.has_sound_weights and modes.learns_from(runs):
-                return None
+                return "new mode"
             if result.diagnostics.converged or is_spent:
                 return result
             wanted = _GROWTH * float(np.mean(sizes))
@@ -111,7 +114,7 @@ def _until_agreed(runs: Sequence[Run], modes: _Modes, budget: int) -> Sample | N
             # The runs pool what they learn of the guide's error. That saves evaluations and moves no result.
             correction = Round.joined([run.kept for run in runs]).correction(runs[0].marginal.dimension)
             if correction.unexplained > _WORST_GUIDE or sum(run.candidates for run in runs) >= most - len(runs):
-                return None
+                return "bad guide"
 
 
 def importance_sampler(target: Target, rng: np.random.Generator, budget: int, share: float = 1.0) -> Sample:
@@ -121,13 +124,13 @@ def importance_sampler(target: Target, rng: np.random.Generator, budget: int, sh
     guides = target.guides if target.is_guided(weighty(modes.peaks)[0].point[0]) else ()
     ladder = [*guides, None]
     while True:
-        guide, known = ladder[0], modes.peaks
+        guide = ladder[0]
         runs = modes.runs(guide, (allowed if guide else max((allowed - spent) // 4, CHAINS)) // CHAINS)
-        result = None if modes.learns_from(runs) else _until_agreed(runs, modes, allowed - spent)
+        result = _until_agreed(runs, modes, allowed - spent)
         spent += sum(run.evaluations for run in runs)
-        if result:
+        if isinstance(result, Sample):
             return replace(result, evaluations=spent, peaks=distinct(modes.peaks))
-        if modes.peaks is known:  # so the guide has misled
+        if result == "bad guide":
             ladder.pop(0)
             if not ladder[0] and search.exact:
                 modes.move_to(search.exact)

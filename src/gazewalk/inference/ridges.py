@@ -10,7 +10,8 @@ from scipy import special
 from gazewalk.arrays import Floats
 from gazewalk.inference.mixture import Mixture
 from gazewalk.inference.optimise import Peak, Surface, climb, highest_first
-from gazewalk.inference.peaks import HEAVY, are_apart, covariance, weighty
+from gazewalk.inference.peaks import HEAVY, all_peaks, are_apart, covariance, distinct, weighty
+from gazewalk.inference.target import Search
 
 _FIRST_STEP, _GROWTH = 2.5, 1.5  # in the peak's SDs, and of the distance from it
 _DEEPEST, _FARTHEST = 5.0, 4.0  # nats below the peak, and the prior's SDs
@@ -61,3 +62,8 @@ def along_ridges(surface: Surface, peaks: Sequence[Peak], dimension: int) -> tup
     masses, centers, scales, *_ = map(np.array, zip(*segments, strict=True))
     shares = special.softmax(masses.clip(masses.max() - 20) / _FLATTENING)
     return peaks, Mixture(shares, centers[:, :dimension], scales[:, :dimension, :dimension])
+
+
+def modes_of(search: Search, rng: np.random.Generator) -> list[Peak]:
+    """A peak for each mode that independent searches find or that a ridge rises to, highest first."""
+    return distinct(along_ridges(search.surface, all_peaks(search, rng), len(search.surface.shared))[0])

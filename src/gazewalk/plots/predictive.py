@@ -2,24 +2,29 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
+from scipy import stats
 
+from gazewalk.analysis.intervals import LEVEL
 from gazewalk.plots.style import OBSERVED, UNITS, colours
 
 
+def with_intervals(table: pd.DataFrame, y: str) -> pd.DataFrame:
+    """With `low` and `high`: its own, or else the 95% interval that an `se` over `observers` gives."""
+    if "low" in table or "se" not in table:
+        return table.reindex(columns=list(dict.fromkeys([*table, "low", "high"])))
+    observers = table["observers"] if "observers" in table else pd.Series(1, table.index)
+    # A single observer's error is over their trials.
+    reach = table["se"] * stats.t.ppf((1 + LEVEL) / 2, (observers - 1).where(observers > 1, 60))
+    return table.assign(low=table[y] - reach, high=table[y] + reach)
+
+
 def plot_curves(table: pd.DataFrame, ax: Axes, x: str, y: str, palette: dict[str, str] | None = None) -> None:
-    """A line for each `source`, with a band of two standard errors where there is an `se`."""
+    """A line for each `source`, in a band of its interval where it has one."""
     palette = palette or colours(table["source"])
-    for source, rows in table.groupby("source", sort=False):
+    for source, rows in with_intervals(table, y).groupby("source", sort=False):
         ax.plot(rows[x], rows[y], color=palette[source], linewidth=1.8 if source == OBSERVED else 1.2, gid=source)
-        if "se" in rows:
-            ax.fill_between(
-                rows[x],
-                rows[y] - 2 * rows["se"],
-                rows[y] + 2 * rows["se"],
-                color=palette[source],
-                alpha=0.15,
-                linewidth=0,
-            )
+        if rows["low"].notna().any():
+            ax.fill_between(rows[x], rows["low"], rows["high"], color=palette[source], alpha=0.15, linewidth=0)
 
 
 def plot_group_means(means: pd.DataFrame, ax: Axes, measure: str, palette: dict[str, str] | None = None) -> None:

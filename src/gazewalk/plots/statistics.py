@@ -13,7 +13,7 @@ from PIL import Image
 
 from gazewalk.analysis.saccade_statistics import ANGLES
 from gazewalk.analysis.start_position import FOCUS_MARGIN
-from gazewalk.plots.predictive import plot_curves
+from gazewalk.plots.predictive import plot_curves, with_intervals
 from gazewalk.plots.style import PALETTE, colours, panels, styled
 
 Palette = dict[str, str]
@@ -25,21 +25,21 @@ _MOST_NAMED_IMAGES = 64
 def _by_hue(table: pd.DataFrame, hue: str | None, palette: Palette | None) -> tuple[pd.DataFrame, Palette]:
     table = table.assign(source=table[hue] if hue else "")
     # A column of text with the name of an error band is one of the user's conditions.
-    table = table.drop(columns=table.select_dtypes(exclude="number").columns.intersection(["se", "low", "high"]))
+    table = table.drop(
+        columns=table.select_dtypes(exclude="number").columns.intersection(["se", "low", "high", "observers"])
+    )
     return table, palette or colours(table["source"])
 
 
 def plot_statistic(
     table: pd.DataFrame, ax: Axes, x: str, y: str = "mean", hue: str | None = None, palette: Palette | None = None
 ) -> None:
-    """A line for each level of `hue`, in a band from `low` to `high` or of two standard errors, where there is one."""
+    """A line for each level of `hue`, in a band from `low` to `high`, or of the 95% interval that an `se` gives."""
     table, palette = _by_hue(table, hue, palette)
     if x in ANGLES and y == "density":  # ±180° is one bin, which belongs at both ends
         table = pd.concat([table[table[x] == 180].assign(**{x: -180}), table])
     plot_curves(table, ax, x, y, palette)
     for name, rows in table.groupby("source", sort=False):
-        if "low" in rows:
-            ax.fill_between(rows[x], rows["low"], rows["high"], color=palette[name], alpha=0.15, linewidth=0)
         if len(rows) == 1:
             ax.scatter(rows[x], rows[y], 12, palette[name])
     ax.set(xlabel=x, ylabel=y)
@@ -48,15 +48,15 @@ def plot_statistic(
 def plot_means(
     table: pd.DataFrame, ax: Axes, label: str, y: str = "mean", hue: str | None = None, palette: Palette | None = None
 ) -> None:
-    """A point for each `label` and level of `hue`, with two standard errors where there is an `se`."""
+    """A point for each `label` and level of `hue`, with its 95% interval where there is an `se`."""
     table, palette = _by_hue(table, hue, palette)
     places, labels = pd.factorize(table[label])
     levels = table.groupby("source", sort=False).indices
     for k, (name, members) in enumerate(levels.items()):
         rows, place = table.iloc[members], places[members] + 0.6 * (k + 0.5 - len(levels) / 2) / len(levels)
         ax.scatter(rows[y], place, 20, palette[name], gid=name)
-        if "se" in rows:
-            ax.errorbar(rows[y], place, xerr=2 * rows["se"], fmt="none", ecolor=palette[name])
+        rows = with_intervals(rows, y)
+        ax.hlines(place, rows["low"], rows["high"], palette[name])
     ax.set_yticks(range(len(labels)), labels)
     ax.set(ylim=(len(labels) - 0.5, -0.5), xlabel=y)
 

@@ -62,7 +62,21 @@ def _mixed_model(overlay: Overlay) -> list[Item]:
         "intercepts for observers and images, sum contrasts and Satterthwaite's tests. Latency is in seconds. "
         "A singular fit estimates the variance of observers or images as zero.",
         lambda data, by: latency_model(data, factors),
-        shown=["source", "term", "estimate", "se", "df", "t", "p", "power", "singular", "optimum_found"],
+        shown=[
+            "source",
+            "term",
+            "estimate",
+            "se",
+            "df",
+            "t",
+            "p",
+            "power",
+            "deviance",
+            "aic",
+            "bic",
+            "singular",
+            "optimum_found",
+        ],
     )
 
 
@@ -71,10 +85,9 @@ def items(overlay: Overlay) -> list[Item]:
     return [
         *overlay.curves(
             "center_distance",
-            "The mean distance of gaze from the image's centre, while half of the trials are left. Bands are two "
-            "standard errors over observers without each one's own level (Cousineau 2005), so they do not test a "
-            "difference between groups of different people.",
-            partial(center_distance, until=overlay.settings.until),
+            "The mean distance of gaze from the image's centre, while half of the trials are left. Bands are 95% "
+            f"intervals over observers{overlay.cousineau_words}.",
+            partial(center_distance, until=overlay.settings.until, cousineau=overlay.is_within_observers),
             ("time", TIME),
             _DISTANCE,
             keep=mostly_running,
@@ -87,7 +100,7 @@ def items(overlay: Overlay) -> list[Item]:
         *overlay.curves(
             "distance_by_latency",
             "The second fixation's distance from the centre in each quintile of latency. "
-            "Bands are two standard errors over trials.",
+            "Bands are 95% intervals over observers.",
             distance_by_latency,
             ("latency", "latency of the first saccade (s)"),
             _DISTANCE,

@@ -12,7 +12,7 @@ def items(overlay: Overlay) -> list[Item]:
             "pair_correlation",
             "How often two fixations of a trial lie this far apart, relative to independent draws from the density "
             f"“{density}”. Above the dashed line they cluster more than the density explains. "
-            "Bands are two standard errors over observers.",
+            "Bands are 95% intervals over observers.",
             lambda data, by: pair_correlation(data, overlay.maps, by),
             ("distance", "distance (°)"),
             ("pair_correlation", "pair correlation"),
@@ -20,7 +20,7 @@ def items(overlay: Overlay) -> list[Item]:
         ),
         *overlay.curves(
             "lag_distance",
-            "The mean distance between fixations n and n + k. Bands are two standard errors over pairs.",
+            "The mean distance between fixations n and n + k. Bands are 95% intervals over observers.",
             lag_distance,
             ("lag", "lag k"),
             ("mean", "distance (°)"),

@@ -37,12 +37,12 @@ def section(results: Results) -> Section:
             "below zero even on shuffled durations. So each fit's "
             "durations were fitted again with two timers: one with a constant rate, "
             "and one whose log rate changes with log₂ saliency "
-            "by a coupling of either sign. The answer is yes if the coupling lies "
-            "below zero and also predicts held-out durations better."
+            "by a coupling of either sign. Below zero, fixations last longer on salient places."
         ),
         *(
             Text(
-                f"With the density “{row.density}”: {row.answer}. Twice the saliency changes the mean duration by "
+                f"With the density “{row.density}”: {row.answer}, because {row.reason}. "
+                "Twice the saliency changes the mean duration by "
                 f"{_percent(row.coupling_mean)} (95% interval "
                 f"{_percent(row.coupling_high)} to {_percent(row.coupling_low)})."
             )

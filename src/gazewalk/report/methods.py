@@ -8,12 +8,14 @@ from importlib.metadata import version
 import pandas as pd
 
 from gazewalk.density.estimated import UNIFORM_SHARE
+from gazewalk.fitting.correction import NULL_SIMULATIONS
 from gazewalk.inference.diagnostics import LEAST_ESS, MOST_EVIDENCE_GAP, MOST_PARETO_K, MOST_R_HAT
 from gazewalk.inference.joint.hierarchy import SD_SCALE
 from gazewalk.models.model import SCORED_DRAWS, Model
+from gazewalk.report.effects import corrected
 from gazewalk.report.items import Section, Table, Text
+from gazewalk.runs.effects import MEAN_DURATION
 from gazewalk.runs.results import Results
-from gazewalk.studyfile import design
 from gazewalk.studyfile.base import BaseStudy
 from gazewalk.studyfile.densities import DensitySettings
 
@@ -43,7 +45,9 @@ def _density(study: BaseStudy, name: str, settings: DensitySettings) -> str:
     if bandwidths is None:
         return f"The density “{name}” came from {settings.origin}{by}."
     bandwidth = (
-        f"a bandwidth of {settings.bandwidth:g}°"
+        f"each image's bandwidths by Scott's rule on training trials (median {bandwidths.median():.2f}°)"
+        if settings.bandwidth == "scott"
+        else f"a bandwidth of {settings.bandwidth:g}°"
         if settings.bandwidth
         else "each image's bandwidth chosen by leave-one-observer-out cross-validation on training trials "
         f"(median {bandwidths.median():.2f}°)"
@@ -99,6 +103,27 @@ def _fitting(results: Results) -> str:
     )
 
 
+def _effects(results: Results) -> str:
+    estimates = results.tables["tested_estimates"]
+    kinds = []
+    if len(rows := corrected(estimates)):
+        kinds.append(
+            f"with the density {' and '.join(rows['density'].unique())}, on observers' jackknife pseudo-values of one "
+            "fit to each condition, whose maps were recalibrated together with the dynamics and whose remaining bias "
+            f"was estimated from {NULL_SIMULATIONS} simulations of the null through the same steps"
+        )
+    if len(rows := estimates[~estimates.index.isin(rows.index) & (estimates["parameter"] != MEAN_DURATION)]):
+        kinds.append(
+            f"with the density {' and '.join(rows['density'].unique())}, on each fit's posterior mean after a power "
+            "transform (Box & Cox 1964)"
+        )
+    return (
+        f"Effects on parameters were tested {'; and '.join(kinds)}. Standard errors were robust to clustering by "
+        "observer, with Satterthwaite's degrees of freedom (Pustejovsky & Tipton 2018), and Holm's correction was "
+        "applied within each model and density."
+    )
+
+
 def _paragraph(results: Results) -> str:
     study, fit = results.study, results.study.settings.fit
     limit = f"the first {fit.max_fixations} fixations" if fit.max_fixations else "all fixations"
@@ -138,12 +163,8 @@ def _paragraph(results: Results) -> str:
             "uniform map or, for durations, over an exponential distribution with the mean of the fit's training data. "
             f"Mixed models (Bates et al. 2015) were fitted with mixedlm {version('mixedlm')}."
         )
-    if results.posteriors and "subject" in study.by and design.factors(study):
-        sentences.append(
-            "Effects of conditions on parameters were tested on each fit's "
-            "posterior mean after a power transform (Box & Cox 1964), "
-            "with random effects for observers and Satterthwaite's degrees of freedom."
-        )
+    if results.effects is not None:
+        sentences.append(_effects(results))
     return " ".join(sentences)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gazewalk.analysis.effects import varies_within_observers
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
@@ -52,6 +53,15 @@ class Overlay:
     @property
     def maps(self) -> Densities:
         return self.study.densities(self.settings.density)
+
+    @property
+    def is_within_observers(self) -> bool:
+        """Whether the groups are conditions of the same people, whose own levels then say nothing of a difference."""
+        return bool(self.by) and all(varies_within_observers(self.observed.trials, name) for name in self.by)
+
+    @property
+    def cousineau_words(self) -> str:
+        return ", without each one's own level (Cousineau 2005)" if self.is_within_observers else ""
 
     def also_by(self, *names: str) -> Self:
         return replace(self, by=list(dict.fromkeys([*self.by, *names])))
@@ -147,7 +157,9 @@ class Overlay:
         """A panel for each of `columns`, which has their labels, with a row for each group."""
 
         def draw(table: pd.DataFrame, labels: pd.Series) -> Figure:
-            rows = table.reindex(columns=["source", *columns, "se"]).assign(label=labels.replace("", "all").map(title))
+            rows = table.reindex(columns=["source", *columns, "se", "observers"]).assign(
+                label=labels.replace("", "all").map(title)
+            )
             height = 1.1 + labels.nunique() * (0.1 + 0.13 * max(len(self.by), table["source"].nunique()))
             figure, axes = panels(len(columns), size=(5.6 if len(columns) == 1 else 4.4, height), sharey=True)
             for ax, (column, label) in zip(axes, columns.items(), strict=True):

@@ -38,9 +38,11 @@ def _curves(results: Results, names: Sequence[FitName]) -> pd.DataFrame:
     for name, prior in _reported_priors(results, names[0]).items():
         draws = np.array([results.posteriors[fit].chains[name].ravel() for fit in names])
         grid, densities = marginal_densities(list(draws), prior)
-        halves = {level: densest_half(draws[members]) for level, members in fits.groupby(" condition").indices.items()}
+        halves = {
+            level: densest_half(draws[members]) for level, members in condition.groupby(condition).indices.items()
+        }
         part = fits.assign(parameter=name)
-        part[["low_50", "high_50"]] = [halves[level] for level in fits[" condition"]]
+        part[["low_50", "high_50"]] = [halves[level] for level in condition]
         values = {
             "value": np.tile(grid, len(names)),
             "posterior": densities.ravel(),
@@ -68,8 +70,7 @@ def _draw_marginals(curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def _marginal_pictures(results: Results, model: str, density: str, names: Sequence[FitName]) -> Iterator[Picture]:
-    curves = _curves(results, names)
+def _marginal_pictures(curves: pd.DataFrame, model: str, density: str) -> Iterator[Picture]:
     conditions = curves[" condition"].unique()
     pages = np.array_split(conditions, -(-len(conditions) // _CONDITIONS_A_FIGURE))
     for number, page in enumerate(pages, 1):
@@ -90,6 +91,7 @@ def section(results: Results) -> Section:
         return Section("Parameters", [])
     estimates = mean_estimates(results.parameters, results.study.conditions)
     items: list[Item] = []
+    halves = []
     if results.study.settings.fit.gives_draws:
         for (model, density), group in groupby(
             results.posteriors, lambda name: (name.labels["model"], name.labels["density"])
@@ -98,13 +100,29 @@ def section(results: Results) -> Section:
             for shared, title in (False, model), (True, f"the shared parameters of {model}"):
                 some = [name for name in names if name.is_shared == shared]
                 if some and _reported_priors(results, some[0]):
-                    items += _marginal_pictures(results, title, density, some)
+                    halves.append(curves := _curves(results, some))
+                    items += _marginal_pictures(curves, title, density)
     caption = (
         "The mean of the fits' estimates, and their SD from fit to fit. A "
         "posterior's estimate is the centre of its 50% "
         "highest-density interval. parameters.csv has each fit's, and the methods say what each parameter means."
     )
+    if halves:
+        keys = ["model", "density", "parameter", *results.study.conditions]
+        pooled = pd.concat(halves).drop_duplicates(keys)
+        widths = pooled[keys].assign(half_width_50=(pooled["high_50"] - pooled["low_50"]) / 2)
+        estimates = estimates.merge(widths, how="left")[
+            [*estimates.columns[:-2], "half_width_50", *estimates.columns[-2:]]
+        ]
+        caption += " half_width_50 is half the width of that interval for all the condition's draws together."
     items.append(Table("estimates", caption, estimates))
+    if len(reliability := results.tables.get("reliability", pd.DataFrame())):
+        caption = (
+            "How well each parameter tells observers apart. split_half_r is the correlation between fits to two halves "
+            "of their trials, over all halvings. The reliability is that of all their trials, with its 95% interval. "
+            "Below about 0.7, individual differences in a parameter are much diluted by noise."
+        )
+        items.append(Table("reliability", caption, reliability))
     return Section("Parameters", items, results.unconverged_names)
 
 

@@ -34,6 +34,10 @@ def section(results: Results) -> Section:
             "in this report are shrunken towards that population. It and they come from one joint posterior."
         )
     ]
+    if population["correction"].notna().any():
+        items.append(Text("The contrasts allow for estimated maps, by the correction that the next section describes."))
+    if "t_alpha" in set(population["parameter"]) and results.study.settings.analysis.correction != "none":
+        items.append(Text("t_alpha and t_beta change with the maps alone, so the next section tests timing instead."))
     items += modes.of_divided(results)
     separate = results.tables["separate_parameters"][[*keys, "mean"]].rename(columns={"mean": "separate"})
     fits = separate.merge(results.parameters[[*keys, "mean", "converged"]].rename(columns={"mean": "pooled"}))
@@ -59,5 +63,7 @@ def section(results: Results) -> Section:
             Picture(f"shrinkage_{model}", caption, rows, partial(panel_for_each, rows, "parameter", plot_shrinkage))
         )
     caption = "Population means, SDs and contrasts in the parameters' own units. above_zero is a posterior probability."
-    items.append(Table("population", caption, population, [*population.loc[:, :"r_hat"], "modes", "converged"]))
+    items.append(
+        Table("population", caption, population, [*population.loc[:, :"r_hat"], "modes", "correction", "converged"])
+    )
     return Section(_TITLE, items, results.unconverged_names)

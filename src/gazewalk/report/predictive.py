@@ -1,26 +1,28 @@
 """The section that sets simulated scanpaths beside the observed ones."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import partial
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gazewalk.analysis import predictive
+from gazewalk.analysis.condition_effects import condition_effects
 from gazewalk.arrays import generator
 from gazewalk.errors import InputError
 from gazewalk.plots.estimates import plot_intervals
 from gazewalk.plots.predictive import plot_curves, plot_group_means
 from gazewalk.plots.statistics import Palette
 from gazewalk.plots.style import OBSERVED, UNITS, colours, panels, shared_legend
-from gazewalk.report.items import Item, Picture, Section, Text
+from gazewalk.report.items import Item, Picture, Section, Table, Text
 from gazewalk.runs import simulations
+from gazewalk.runs.predictions import REPEATS
 from gazewalk.runs.results import Results
 from gazewalk.studyfile.design import factors
 
 _TITLE = "Observed and simulated"
+_EVERY_TRIAL = "observed, all trials"
 
 
 def _distribution(table: pd.DataFrame, ax: Axes, measure: str, palette: Palette) -> None:
@@ -46,80 +48,95 @@ def _draw(tables: dict[str, pd.DataFrame], plot: Callable[..., None], palette: P
     return figure
 
 
+def _picture(
+    name: str, caption: str, table: pd.DataFrame, plot: Callable[..., None], palette: Palette, height: float = 3.2
+) -> Picture:
+    tables = dict(list(table.groupby(" measure", sort=False)))
+    return Picture(
+        name, caption, table.rename(columns={" measure": "measure"}), partial(_draw, tables, plot, palette, height)
+    )
+
+
+def _agreement(means: pd.DataFrame) -> Iterator[str]:
+    for (measure, source), rows in means.dropna().groupby([" measure", "source"], sort=False):
+        # An observer's conditions are not independent of each other.
+        count = rows["subject"].nunique() if "subject" in rows else len(rows)
+        if count > 3 and rows["observed"].std() > 0:
+            r = rows["observed"].corr(rows["simulated"])
+            low, high = np.tanh(np.arctanh(r) + np.array([-1.96, 1.96]) / np.sqrt(count - 3))
+            yield f"{r:.2f} ({low:.2f} to {high:.2f}) for the {measure}s of {source}"
+
+
+def _checks(results: Results, palette: Palette) -> Iterator[Item]:
+    tables, groups = results.tables, " and ".join(results.study.by or ["subject"])
+    if "distributions" not in tables:
+        yield Text("Models are checked on held-out trials, and this study has none to check them on.")
+        return
+    yield Text(
+        f"Each model simulated every held-out trial {REPEATS} times, with its start, first duration and length, and "
+        "with parameters drawn from that fit's posterior. The fits never saw these trials, so the figures show what "
+        "a model captures and what it misses. If a model is right, the black line lies in its band at about 95% of "
+        "the points."
+    )
+    caption = "The distributions of saccade amplitudes and fixation durations."
+    yield _picture("distributions", caption, tables["distributions"], _distribution, palette)
+    agreement = ", ".join(_agreement(tables["group_means"]))
+    caption = (
+        f"Observed against simulated means, a point for each {groups}, with the images' own effects taken out. Points "
+        "on the dashed line mean that the model captures the differences between them."
+    ) + (f" The correlation, with its 95% interval, is {agreement}." if agreement else "")
+    yield _picture("group_means", caption, tables["group_means"], plot_group_means, palette)
+    if "turning_angles" in tables:
+        caption = (
+            "The amplitude of the saccade after a turn and the duration of the fixation at it, by the turn's size."
+        )
+        yield _picture("turning_angles", caption, tables["turning_angles"], _turning, palette)
+
+
+def _condition_effects(results: Results, palette: Palette) -> Iterator[Item]:
+    study, analysis, held_out = results.study, results.study.settings.analysis, results.sources()
+    slopes, tables = analysis.correction != "none", {}
+    for measure in "amplitude", "duration":
+        sources = {_EVERY_TRIAL: study.data}
+        for model, density in results.simulations if study.held_out.any() else ():
+            if study.models[model].priors and (measure == "amplitude" or study.models[model].timer):
+                label = simulations.source_label(study, model, density)
+                sources |= {OBSERVED: held_out[OBSERVED], label: held_out[label]}
+        tables[measure] = condition_effects(
+            sources,
+            measure,
+            factors(study),
+            analysis.covariates,
+            seed=generator("bootstrap", study.settings.fit.seed, measure),
+            bootstrap=analysis.bootstrap,
+            slopes=slopes,
+        )
+    effects = pd.concat(tables, names=[" measure"]).reset_index(level=0)
+    caption = (
+        "Effects on amplitudes and durations in all trials, and in the held-out ones beside their simulations. "
+        + (
+            "The 95% intervals allow for observers and images that differ in their effects."
+            if slopes
+            else "As the study file asks, this is the paper's model, in which observers and images differ in their "
+            "intercepts alone, with the shortest 95% bootstrap intervals."
+        )
+    )
+    height = 1.3 + 0.16 * len(tables["amplitude"])
+    yield _picture("condition_effects", caption, effects, _effects, {_EVERY_TRIAL: "0.6", **palette}, height)
+    variances = effects.rename(columns={" measure": "measure"}).filter(regex="^(measure|source|singular|variance_.*)$")
+    caption = "The variances of log amplitudes and durations between observers, between images, and within both."
+    yield Table("condition_variances", caption, variances.drop_duplicates(), folded=True)
+
+
 def section(results: Results) -> Section:
     study = results.study
     if not results.simulations or not study.data.duration_scored.any():
         return Section(_TITLE, [])
-    sources_of = partial(simulations.sources, study, results.simulations)
-    palette = colours(sources_of())
-    # A model without a timer copies the observed durations, so it has nothing to show there.
-    sources = {"amplitude": sources_of(), "duration": sources_of(lambda model: model.timer is not None)}
-    sources = {measure: each for measure, each in sources.items() if len(each) > 1}
-
-    def picture(
-        name: str, caption: str, tables: dict[str, pd.DataFrame], plot: Callable[..., None], height: float = 3.2
-    ) -> Picture:
-        joined = pd.concat(tables, names=["measure"]).reset_index(level=0)
-        return Picture(name, caption, joined, partial(_draw, tables, plot, palette, height))
-
-    groups = study.by or ["subject"]
-    means = {measure: predictive.group_means(each, measure, groups) for measure, each in sources.items()}
-    agreement = ", ".join(
-        f"{rows['observed'].corr(rows['simulated']):.2f} for the {measure}s of {source}"
-        for measure, table in means.items()
-        for source, rows in table.dropna().groupby("source", sort=False)
-        if len(rows) > 2 and rows["observed"].std() > 0
-    )
-    items: list[Item] = [
-        Text(
-            "Each model simulated every trial once, with its start, first duration "
-            "and length, and with parameters drawn from that "
-            "fit's posterior. The fits never aimed at these statistics, so they "
-            "show what a model captures and what it misses."
-        ),
-        picture(
-            "distributions",
-            "The distributions of saccade amplitudes and fixation durations. "
-            "A good model's curve follows the black one.",
-            {measure: predictive.distributions(each, measure) for measure, each in sources.items()},
-            _distribution,
-        ),
-        picture(
-            "group_means",
-            "Observed against simulated means, a point for each "
-            f"{' and '.join(groups)}. Points on the dashed line mean that the "
-            f"model captures the differences between them.{f' The correlation is {agreement}.' if agreement else ''}",
-            means,
-            plot_group_means,
-        ),
-    ]
-    with suppress(InputError):  # trials of two fixations have no turns
-        turns = {measure: predictive.by_turning_angle(each, measure) for measure, each in sources.items()}
-        caption = (
-            "The amplitude of the saccade after a turn and the duration of the fixation at it, by the size of the "
-            "turn. Bands are two standard errors over saccades."
-        )
-        items.append(picture("turning_angles", caption, turns, _turning))
-    if wanted := factors(study):
-        rng, samples = generator("bootstrap", study.settings.fit.seed), study.settings.analysis.bootstrap
-        fitted = {OBSERVED, *sources_of(lambda model: bool(model.priors))}
+    palette = colours(simulations.sources(study, results.simulations))
+    items = list(_checks(results, palette))
+    if factors(study) or study.settings.analysis.covariates:
         try:
-            effects = {
-                measure: predictive.condition_effects(
-                    {name: each[name] for name in each if name in fitted}, measure, wanted, seed=rng, bootstrap=samples
-                )
-                for measure, each in sources.items()
-            }
+            items += _condition_effects(results, palette)
         except InputError as error:
             items.append(Text(f"Conditions are not compared on amplitudes and durations. {error}"))
-        else:
-            caption = (
-                "The same mixed model on observed and simulated data, with intercepts "
-                "for observers and images and the shortest 95% "
-                "bootstrap intervals. Like the paper's, it has no random slopes: "
-                "use it to compare simulation with data, "
-                "since its intervals are too narrow for claims about other observers."
-            )
-            height = 1.3 + 0.16 * len(effects["amplitude"])
-            items.append(picture("condition_effects", caption, effects, _effects, height))
     return Section(_TITLE, items, results.unconverged_names)

@@ -17,7 +17,7 @@ from gazewalk.report.overlay import Overlay, title
 _TURN = "turning_angle", "turning angle (°): 0 is straight on, 180 is back"
 _DIRECTION = "direction", "direction (°): 0 is right, 90 is up"
 _DENSITY = "density", "density"
-_BANDS = " Bands are two standard errors over saccades or fixations."
+_BANDS = " Bands are 95% intervals over observers."
 
 
 def _without_copied_durations(overlay: Overlay) -> Overlay:
@@ -48,7 +48,9 @@ def _sizes(overlay: Overlay, measure: str) -> list[Item]:
             keep=lambda rows: rows["count"].cumsum().shift(fill_value=0) < 0.995 * rows["count"].sum(),
         ),
         *(
-            overlay.means(f"{measure}_means", f"The mean {measure}, with two standard errors.", mean, {"mean": label})
+            overlay.means(
+                f"{measure}_means", f"The mean {measure}, with its 95% interval over observers.", mean, {"mean": label}
+            )
             if overlay.by or len(overlay.sources) - len(overlay.hidden) > 1
             else overlay.table(f"{measure}_means", f"The mean {label}.", mean)
         ),

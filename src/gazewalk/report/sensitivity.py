@@ -3,8 +3,8 @@
 import pandas as pd
 
 from gazewalk.inference.sensitivity import POWERS, SENSITIVE
-from gazewalk.report import effects
 from gazewalk.report.items import Item, Section, Table, Text
+from gazewalk.runs.effects import effects_of
 from gazewalk.runs.labels import label_columns
 from gazewalk.runs.results import Results
 
@@ -29,12 +29,10 @@ def _by_parameter(fits: pd.DataFrame) -> pd.DataFrame:
     return summary.reset_index()
 
 
-def _effects(results: Results, fits: pd.DataFrame) -> pd.DataFrame:
-    table = effects.effects_table(results)[
-        ["model", "density", "parameter", "contrast", "estimate", "p_holm", "converged"]
-    ]
+def _effects(results: Results, tests: pd.DataFrame) -> pd.DataFrame:
+    table = tests[["model", "density", "parameter", "contrast", "estimate", "p_holm", "converged"]]
     for name in POWERS:
-        again = effects.effects_of(results.study, fits.assign(mean=fits[f"mean_{name}"]))
+        again = effects_of(results.study, results.tables["tested_estimates"], f"mean_{name}")
         table = table.assign(**{f"{column}_{name}": again[column] for column in ("estimate", "p_holm")})
     table = table.dropna(subset="p_holm")
     return table.assign(conclusion_changes=(table.filter(like="p_holm") < 0.05).nunique(axis="columns") > 1)
@@ -54,7 +52,7 @@ def section(results: Results) -> Section:
         "from the weaker priors to the stronger, in posterior SDs."
     )
     items: list[Item] = [Text(text), Table("prior_sensitivity", caption, _by_parameter(fits))]
-    if effects.has_tests(results) and len(tests := _effects(results, fits)):
+    if results.effects is not None and len(tests := _effects(results, results.effects)):
         changed = int(tests["conclusion_changes"].sum())
         items += [
             Text(

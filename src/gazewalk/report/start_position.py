@@ -51,8 +51,14 @@ def _distances(overlay: Overlay, name: str, caption: str) -> list[Item]:
     settings, seed = overlay.settings, overlay.study.settings.fit.seed
     return overlay.curves(
         name,
-        caption,
-        partial(start_position.horizontal_distance, seed=seed, until=settings.until, bootstrap=settings.bootstrap),
+        f"{caption} Bands are 95% bootstrap intervals over observers{overlay.cousineau_words}.",
+        partial(
+            start_position.horizontal_distance,
+            seed=seed,
+            until=settings.until,
+            bootstrap=settings.bootstrap,
+            cousineau=overlay.is_within_observers,
+        ),
         ("time", TIME),
         ("mean", "distance from the start (°)"),
         _mark_midline,
@@ -101,7 +107,7 @@ def _by_focus(overlay: Overlay) -> list[Item]:
         *_distances(crossed, "horizontal_distance_by_focus", "The same by the start's side and the image's focus."),
         *crossed.means(
             "first_amplitude",
-            "The first saccade's mean amplitude, with two standard errors over trials.",
+            "The first saccade's mean amplitude, with its 95% interval over observers.",
             _first_amplitudes,
             {"mean": f"first {UNITS['amplitude']}"},
         ),
@@ -134,8 +140,7 @@ def items(overlay: Overlay) -> list[Item]:
         overlay,
         "horizontal_distance",
         "The mean horizontal distance from the start, mirrored for right starts and smoothed with σ = 100 ms, while "
-        "half of the trials are left. Above the dashed midline, gaze is on the image's other side. Bands are 95% "
-        "bootstrap intervals over observers without each one's own level (Cousineau 2005).",
+        "half of the trials are left. Above the dashed midline, gaze is on the image's other side.",
     )
     found += overlay.table("overshoot", "How far mean gaze gets past the midline in 5 s (°).", start_position.overshoot)
     found += overlay.observed_only().table(

@@ -12,7 +12,6 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.fitting.posterior import Posterior
 from gazewalk.models.batches import available_cores
 from gazewalk.runs.cases import Case
-from gazewalk.runs.pooling import population_table
 from gazewalk.studyfile.study import Study
 
 Result = TypeVar("Result")
@@ -82,20 +81,9 @@ class Fits:
     def parameters(self) -> pd.DataFrame:
         return self._stacked(Posterior.summary).reindex(columns=[*self.cases[0].labels, *_SUMMARY_COLUMNS])
 
-    @property
+    @cached_property
     def sensitivity(self) -> pd.DataFrame:
         return self._stacked(Posterior.prior_sensitivity)
-
-    @cached_property
-    def population(self) -> pd.DataFrame | None:
-        """With partial pooling, a row for each of the populations' quantities."""
-        labels = [name for name in self.cases[0].labels if name not in self.study.by]
-        parts = [
-            population_table(self.posteriors[case]).assign(**{name: case.labels[name] for name in labels})
-            for case in self.fitted
-            if self.posteriors[case].settings.get("population")
-        ]
-        return pd.concat(parts, ignore_index=True)[[*labels, *parts[0].columns.drop(labels)]] if parts else None
 
     def _held_out_bits(self, case: Case, jobs: int) -> tuple[Scanpaths, pd.DataFrame]:
         test = self.study.data.take(case.test_trials)

@@ -6,10 +6,13 @@ import pandas as pd
 
 from gazewalk.runs.fits import Fits
 from gazewalk.runs.modes import divided_parameters
+from gazewalk.runs.population import population_table
+from gazewalk.runs.reliability import reliability
 from gazewalk.runs.results import Command, OnDemand, Results
 from gazewalk.runs.scoring import scores
 from gazewalk.runs.simulations import simulations, sources
 from gazewalk.runs.spectra import Spectra, fixated_spectra
+from gazewalk.studyfile import design
 
 
 def results_of(fits: Fits, command: Command = "run", more_tables: Mapping[str, pd.DataFrame] | None = None) -> Results:
@@ -18,8 +21,12 @@ def results_of(fits: Fits, command: Command = "run", more_tables: Mapping[str, p
     tables["divided_parameters"] = divided_parameters(fits)
     if study.settings.fit.gives_draws:
         tables["sensitivity"] = (fits.separate or fits).sensitivity
-    if fits.separate and fits.population is not None:
-        tables |= {"population": fits.population, "separate_parameters": fits.separate.parameters}
+        tables["reliability"] = reliability(fits.separate or fits)
+    if fits.separate:
+        tables["separate_parameters"] = fits.separate.parameters
+    if "tested_estimates" in tables or not design.has_tests(study):  # contrasts are never shown uncorrected
+        population = population_table(fits, tables.get("tested_estimates"))
+        tables |= {} if population is None else {"population": population}
 
     def spectra() -> Spectra:
         return fixated_spectra(study, sources(study, results.simulations))

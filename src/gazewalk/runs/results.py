@@ -53,6 +53,8 @@ class Results:
         The tables of `parameters.csv` and `scores.csv`.
     population : pandas.DataFrame or None
         With partial pooling, the population's means, SDs and contrasts.
+    effects : pandas.DataFrame or None
+        The tests of the conditions' effects on the parameters, where the study has any.
     posteriors : Mapping
         Every fit's `Posterior`, under a key whose `labels` say which fit it is. `posterior` finds a single one.
     failures : Mapping
@@ -85,6 +87,22 @@ class Results:
     @property
     def population(self) -> pd.DataFrame | None:
         return self.tables.get("population")
+
+    @property
+    def effects(self) -> pd.DataFrame | None:
+        return self.tables.get("effects")
+
+    def sources(self) -> dict[str, "Scanpaths"]:
+        """The held-out trials as observed and as each model simulated them, by name.
+
+        Returns
+        -------
+        dict of Scanpaths
+            What `group_means` and `condition_effects` take, with the observed ones first.
+        """
+        from gazewalk.runs.simulations import held_out_sources
+
+        return held_out_sources(self.study, self.simulations)
 
     @property
     def study(self) -> "BaseStudy":

@@ -1,12 +1,11 @@
 """Each model's simulation of a study's trials, and these beside the observed ones."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import pandas as pd
 
 from gazewalk.arrays import Ints, generator
 from gazewalk.data.scanpaths import Scanpaths, concatenate
-from gazewalk.models.model import Model
 from gazewalk.plots.style import OBSERVED
 from gazewalk.runs.cases import Case
 from gazewalk.runs.fits import Fits
@@ -39,19 +38,22 @@ def source_label(study: BaseStudy, model: str, density: str) -> str:
     return f"{model} ({density})" if len(study.density_names) > 1 or model == OBSERVED else model
 
 
-def sources(
-    study: BaseStudy, simulated: Simulations, wanted: Callable[[Model], bool] = lambda _: True
-) -> dict[str, Scanpaths]:
-    """The observed scanpaths, and then each wanted model's simulated ones, by their names in a legend.
+def _among(data: Scanpaths, trials: pd.DataFrame) -> Scanpaths:
+    return data.take(pd.MultiIndex.from_frame(data.trials).isin(pd.MultiIndex.from_frame(trials)))
+
+
+def sources(study: BaseStudy, simulated: Simulations) -> dict[str, Scanpaths]:
+    """The observed scanpaths, and then each model's simulated ones, by their names in a legend.
 
     Trials that a failed fit left without a simulation are left out of the observed ones too.
     """
     observed = study.data
     mirrored = next(iter(simulated.values()), observed).trials
     if len(mirrored) < len(observed.trials):
-        observed = observed.take(pd.MultiIndex.from_frame(observed.trials).isin(pd.MultiIndex.from_frame(mirrored)))
-    return {OBSERVED: observed} | {
-        source_label(study, model, density): paths
-        for (model, density), paths in simulated.items()
-        if wanted(study.models[model])
-    }
+        observed = _among(observed, mirrored)
+    return {OBSERVED: observed} | {source_label(study, *key): paths for key, paths in simulated.items()}
+
+
+def held_out_sources(study: BaseStudy, simulated: Simulations) -> dict[str, Scanpaths]:
+    held_out = study.data.trials[study.held_out.any(axis=0)]
+    return {name: _among(paths, held_out) for name, paths in sources(study, simulated).items()}

@@ -13,7 +13,7 @@ from gazewalk.runs.fits import Fits
 from gazewalk.runs.labels import EVERYONE
 from gazewalk.studyfile.study import Study
 
-FitCases = Callable[[Sequence[Case], str], Fits]  # the second argument names the stage
+FitCases = Callable[[Study, Sequence[Case], str], Fits]  # the last argument names the stage
 
 
 def _families(cases: Sequence[Case]) -> list[list[Case]]:
@@ -51,12 +51,16 @@ def _pooled(separate: Fits, fit: FitCases) -> Fits:
             again |= {case: [] for case in family} | {case: [new] for case, new in zip(own, pooled, strict=True)}
             again[family[0]].insert(0, common)
     cases = [new for case in separate.cases for new in again.get(case, [case])]
-    shrunken = fit([new for each in again.values() for new in each], "Pooling")
+    shrunken = fit(study, [new for each in again.values() for new in each], "Pooling")
     kept = {case: posterior for case, posterior in separate.posteriors.items() if case not in again}
     posteriors, failures = {**kept, **shrunken.posteriors}, {**separate.failures, **shrunken.failures}
     return replace(separate, cases=cases, posteriors=posteriors, failures=failures, separate=separate)
 
 
+def fit_separately(study: Study, cases: Sequence[Case], fit: FitCases) -> Fits:
+    return fit(study, [case for family in _families(cases) for case in _sharing(study, family)], "Fitting")
+
+
 def fit_in_stages(study: Study, cases: Sequence[Case], fit: FitCases) -> Fits:
-    separate = fit([case for family in _families(cases) for case in _sharing(study, family)], "Fitting")
+    separate = fit_separately(study, cases, fit)
     return _pooled(separate, fit) if study.settings.fit.pooling == "partial" else separate

@@ -167,5 +167,6 @@ def run_demo(
         claim(folder, "demo")
         files, truth = simulated_study(design, seed)
         folder.write({f"study/{name}": content for name, content in files.items()})
-    results = run_as("demo", load_study(Path(out) / "study" / "study.toml"), out, truth, jobs=jobs, progress=progress)
+    study = load_study(Path(out) / "study" / "study.toml")
+    results = run_as("demo", study, out, lambda *_: {"truth": truth}, jobs=jobs, progress=progress)
     return results, recovery.recovered(results)[1]

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from gazewalk.analysis.contrasts import levels_of
-from gazewalk.arrays import Floats
+from gazewalk.arrays import Floats, Ints
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.errors import InputError, choices
 from gazewalk.models.likelihood import Likelihood
@@ -58,6 +58,18 @@ def _candidates(case: Case, family: Sequence[Case], column: str) -> dict[str, li
     return {level: [each for each in alike if each.labels[column] == level] for level in levels}
 
 
+def equal_lengths(data: Scanpaths, trials: Ints, column: str) -> Ints:
+    """How many fixations each of these trials keeps, so that lengths have the same distribution at every level.
+
+    Any fit explains long trials better or worse than short ones, so their length alone would give the level away.
+    """
+    counts, kept = pd.Series(data.counts[trials]), data.counts.copy()
+    by_level = counts.groupby(data.trials[column].to_numpy()[trials])
+    quantiles = (by_level.rank(method="first") - 0.5) / by_level.transform("size")
+    kept[trials] = np.min([np.quantile(own, quantiles, method="inverted_cdf") for _, own in by_level], axis=0)
+    return kept
+
+
 def _log_likelihoods(fits: Fits, candidate: Case, data: Scanpaths) -> Floats:
     """Of each trial, in space and time, averaged over the candidate's posterior."""
     draws, model = fits.posteriors[candidate].draws, candidate.fit.model
@@ -74,8 +86,13 @@ def candidate_likelihoods(fits: Fits, model: str, density: str, column: str) -> 
         case for case in fits.fitted if (case.model.name, case.density) == (model, density) and not case.is_shared
     ]
 
+    data = fits.study.data
+    shortened = data.first(equal_lengths(data, np.flatnonzero(fits.study.held_out.any(axis=0)), column))
+    # Whether a trial's last duration is scored would show that it was cut.
+    shortened = replace(shortened, went_on=np.zeros_like(data.went_on))
+
     def one(case: Case, _: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-        test = fits.study.data.take(case.test_trials)
+        test = shortened.take(case.test_trials)
         found = {}
         for level, cases in _candidates(case, [each for each in fitted if each.fold == case.fold], column).items():
             each_fit = [_log_likelihoods(fits, each, _as_if(test, column, level)) for each in cases]

@@ -17,16 +17,19 @@ from gazewalk.progress import Progress, no_progress
 from gazewalk.report import contents
 from gazewalk.report.items import Section
 from gazewalk.runs.cases import Case, cases_of
+from gazewalk.runs.correction import stored_or_made
+from gazewalk.runs.effects import Correct, effect_tables
 from gazewalk.runs.execution import fit_cases
 from gazewalk.runs.fits import Fits
 from gazewalk.runs.folder import ResultsFolder
 from gazewalk.runs.gathering import results_of
 from gazewalk.runs.manifest import MANIFEST, POSTERIORS, command_of, manifest_bytes, read_manifest, require_no_results
+from gazewalk.runs.predictions import prediction_tables
 from gazewalk.runs.results import Command, Results
 from gazewalk.runs.saving import TABLES, save
 from gazewalk.runs.stages import fit_in_stages
 from gazewalk.runs.subreports import set_outdated_aside
-from gazewalk.runs.timers import timer_tables
+from gazewalk.runs.timers import fit_timers, timer_tables
 from gazewalk.study import preflight
 from gazewalk.studyfile.study import Study
 
@@ -55,7 +58,7 @@ def checked_and_locked(
         preflight.check(study)
         with ResultsFolder(out) as folder, closing(Cluster(address, progress)) if address else nullcontext() as cluster:
             jobs = resources.get("jobs")
-            yield folder, cases, partial(fit_cases, study, folder=folder, jobs=jobs, cluster=cluster, progress=progress)
+            yield folder, cases, partial(fit_cases, folder=folder, jobs=jobs, cluster=cluster, progress=progress)
 
 
 def claim(folder: ResultsFolder, command: Command) -> None:
@@ -70,18 +73,22 @@ def run_as(
     command: Command,
     study: Study,
     out: str | PathLike[str],
-    truth: pd.DataFrame | None = None,
+    more_tables: Callable[[Callable[..., Fits], Correct], Mapping[str, pd.DataFrame]] = lambda *_: {},
     sections: Callable[[Results], list[Section]] = contents.sections,
     **resources: Unpack[Resources],
 ) -> Results:
-    """A run on behalf of a command. `truth` has the parameters that a simulated study was made from."""
+    """A run on behalf of a command. `more_tables` gets the means to fit and to correct in its folder."""
     progress = resources.get("progress", no_progress)
     with checked_and_locked(study, Path(out), study.models, resources) as (folder, cases, fit):
         claim(folder, command)
         fits = fit_in_stages(study, cases, partial(fit, place=POSTERIORS))
-        tables = {} if command == "recover" else timer_tables(study, fit)
+        correct = partial(stored_or_made, folder=folder, jobs=resources.get("jobs"), progress=progress)
+        tables = dict(more_tables(fit, correct))
+        if command != "recover":
+            timers = fit_timers(study, fit)
+            tables |= {**timer_tables(timers), **effect_tables(fits, timers, correct)}
         progress(LAST_STAGE, 0, None)
-        results = results_of(fits, command, tables if truth is None else tables | {"truth": truth})
+        results = results_of(fits, command, tables | ({} if command == "recover" else prediction_tables(fits)))
         fit_files = {case.name: case.file_name for case in fits.fitted}
         earlier = (read_manifest(folder.path) or {}).get("title", study.title)
         if Path(earlier).name != study.path.name:
@@ -121,4 +128,4 @@ def run_study(
     Results
         The same as `load_results(out)` gives from now on.
     """
-    return run_as("run", study, out, None, sections, **resources)
+    return run_as("run", study, out, sections=sections, **resources)

@@ -44,6 +44,11 @@ class BaseStudy(ABC):
     def folds(self) -> range:
         return range(len(self.held_out))
 
+    @property
+    def trains(self) -> Bools:
+        """For each trial, whether it does in any fold."""
+        return np.asarray(~self.held_out.all(axis=0))
+
     def training(self, fold: int = 0) -> Scanpaths:
         return self.data.take(~self.held_out[fold])
 

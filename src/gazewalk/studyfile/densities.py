@@ -31,7 +31,7 @@ class DensitySettings(Settings):
     by: tuple[str, ...] = ()
     fixations: str | None = None
     data: dict[str, Any] = Field(default_factory=dict)
-    bandwidth: Positive | None = None
+    bandwidth: Positive | Literal["scott"] | None = None
     equal_observers: StrictBool = True
     folder: str | None = None
     log: StrictBool = False
@@ -48,6 +48,10 @@ class DensitySettings(Settings):
         if self.by and not self.calibrate:
             raise ValueError("by gives each level its own calibration, but calibrate is false. Remove one.")
         return self
+
+    @property
+    def is_from_own_fixations(self) -> bool:
+        return self.source == "fixations" and self.fixations is None
 
     @property
     def origin(self) -> str:

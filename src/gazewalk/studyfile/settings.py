@@ -69,6 +69,7 @@ class FitSettings(Method):
 
 class AnalysisSettings(Settings):
     covariates: tuple[str, ...] = ()
+    correction: Literal["auto", "always", "none"] = "auto"
     bootstrap: Annotated[Count, Field(ge=20, le=100_000)] = 300
 
 

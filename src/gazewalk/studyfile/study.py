@@ -88,17 +88,20 @@ class Study(BaseStudy):
         picture.thumbnail(_THUMBNAIL_PX)
         return np.asarray(picture)
 
+    def densities_for(self, name: str, data: Scanpaths, grid: int, fold: int = 0) -> Densities:
+        """The named density as it is made for these data, which are the study's trials or a simulation of them."""
+        with self.located(f"densities.{name}"):
+            described = self.settings.data, self.settings.image, self.path.parent, grid
+            maps = make_densities(self.density_settings[name], data, self.held_out[fold], *described)
+            maps.check(data)
+        return maps
+
     def _maps(self, name: str, fold: int) -> Densities:
         if self._given:
             return self._given[name]
-        wanted = self.density_settings[name]
-        key = name, 0 if wanted.source == "files" else fold
+        key = name, 0 if self.density_settings[name].source == "files" else fold
         if key not in self._densities:
-            with self.located(f"densities.{name}"):
-                described = self.settings.data, self.settings.image, self.path.parent, self.settings.fit.grid
-                maps = make_densities(wanted, self.data, self.held_out[fold], *described)
-                maps.check(self.data)
-            self._densities[key] = maps
+            self._densities[key] = self.densities_for(name, self.data, self.settings.fit.grid, fold)
         return self._densities[key]
 
     def prepared(self, model: Model, density: str | None = None, fold: int = 0) -> Model:

@@ -11,6 +11,7 @@ from gazewalk.inference.diagnostics import CHAINS
 from gazewalk.inference.mixture import Mixture
 from gazewalk.inference.optimise import ROUGH, Peak, Surface, climb, completed, highest_first
 from gazewalk.inference.peaks import NEGLIGIBLE, all_peaks, distinct, mixture_at, weighty
+from gazewalk.inference.ridges import modes_of
 from gazewalk.inference.target import Mapper, Search
 
 
@@ -71,7 +72,7 @@ def find_start(
     def own_peaks(unit: int, rng: np.random.Generator) -> list[Peak]:
         search = _given(searches[unit], best[unit], free)
         climbed = climb(search.surface, (known[unit] if known else best[[unit]])[:, None, free])
-        return distinct(highest_first(climbed, [] if known else all_peaks(search, rng)))
+        return distinct(highest_first(climbed, [] if known else modes_of(search, rng)))
 
     own = list(mapper(own_peaks, range(len(searches)), rng.spawn(len(searches))))
     best[:, free] = [weighty(peaks)[0].point[0] for peaks in own]
