@@ -84,7 +84,6 @@ def test_row_filters(order):
     assert dropped_by_observer(data)[["subject", "reason", "rows"]].to_numpy().tolist() == [
         ["1", "filtered by phase", 6],
         ["1", "filtered by valid", 1],
-        ["3", "filtered by subject", 12],
     ]
 
 

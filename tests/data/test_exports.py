@@ -245,7 +245,36 @@ MEDIA_ID,MEDIA_NAME,CNT,TIME(2020/01/01 10:00:00.000),FPOGX,FPOGY,FPOGS,FPOGD,FP
 0,a.png,3,0.21,0.3,0.3,0,0.32,7,0,
 0,a.png,4,0.48,{X[1]},{Y[1]},0.23,0.25,8,1,
 """
+PUPIL_MAPPED = """\
+section id,recording id,fixation id,start timestamp [ns],end timestamp [ns],duration [ms],\
+fixation detected in reference image,fixation x [px],fixation y [px]
+s,p1,4,1700000000000000000,1700000000200000000,200,true,512.5,384
+s,p1,5,1700000000230000000,1700000000480000000,250,true,100,200
+"""
+TOBII_STUDIO = """\
+ParticipantName\tMediaName\tRecordingTimestamp\tFixationIndex\tGazeEventType\tGazeEventDuration\t\
+FixationPointX (MCSpx)\tFixationPointY (MCSpx)
+""" + "".join(
+    f"p1\ta.png\t{ms}\t{number}\t{kind}\t{duration}\t{x}\t{y}\n"
+    for times, number, kind, duration, x, y in [
+        (range(120, 320, 10), 1, "Fixation", 320, 512.5, 384),
+        (range(320, 350, 10), "", "Saccade", 30, "", ""),
+        (range(350, 600, 10), 2, "Fixation", 250, 100, 200),
+    ]
+    for ms in times
+)
+TOBII_STUDIO_2 = """\
+Recording: Rec 1
+
+FixationIndex\tTimestamp\tFixationDuration\tMappedFixationPointX\tMappedFixationPointY\tStimuliName
+1\t0\t200\t512.5\t384\ta.png
+2\t230\t250\t100\t200\ta.png
+"""
 EXPORTS = {
+    "mapped.csv": (PUPIL_MAPPED, {"constants": {"image": "a.png"}}),
+    "studio.tsv": (TOBII_STUDIO, {}),
+    "p1.tsv": (TOBII_STUDIO_2, {}),
+    "intakes.txt": (BEGAZE_STATISTICS.replace("Fixation", "Visual Intake"), {}),
     "report.xls": (DATA_VIEWER, {}),
     "tobii.tsv": (TOBII, {}),
     "events.txt": (BEGAZE, {"duration_unit": "us"}),
@@ -290,6 +319,62 @@ def test_pupil_s_y_points_up_and_its_folders_name_the_observers(tmp_path):
     with pytest.raises(gw.InputError, match="name no observer"):
         load(tmp_path / "*/*.csv", **settings)
     assert list(load(tmp_path / "{subject}/*.csv", **settings).trials["subject"]) == ["p1", "p2"]
+
+
+def test_surfaces_in_one_folder_are_one_observers_and_pieces_of_a_fixation_are_joined(tmp_path):
+    pieces = "".join(
+        f"0,0,{k},{0.22 * k},{duration},0.4,{x},0.5,True\n"
+        for k, (duration, x) in enumerate([(216, 0.2), (216, 0.201), (100, 0.2), (216, 0.2), (216, 0.7)])
+    )
+    for surface in "ab":
+        saved(tmp_path, f"fixations_on_surface_{surface}.csv", PUPIL_CORE.splitlines(keepends=True)[0] + pieces)
+    data = load(tmp_path / "*.csv", position_unit="image-fraction", origin="bottom-left")
+    assert data.trials[["subject", "image"]].to_numpy().tolist() == [["1", "a"], ["1", "b"]]
+    np.testing.assert_allclose(in_pixels(data)[:3, :2], [[0, 540], [660, 216], [880, 216]])
+    assert (data.position_scored.sum(), len(data.dropped)) == (4, 4)
+
+
+def test_data_viewer_rows_that_are_equal_by_chance_are_kept_and_repeats_are_counted(tmp_path):
+    rows = "".join(
+        f"p1\t1\t200\t500\t400\t{image}\n" + f"p1\t2\t{duration}\t300\t340\t{image}\n" * 2
+        for image, duration in (("a", 210), ("b", 220), ("a", 230))
+    )
+    header = "Subject\tCURRENT_FIX_INDEX\tCURRENT_FIX_DURATION\tCURRENT_FIX_X\tCURRENT_FIX_Y\timage\n"
+    data = load(saved(tmp_path, "report.txt", header + rows))
+    assert (data.counts.tolist(), len(data.dropped)) == ([2, 2, 2], 3)
+
+
+SAMPLES = {
+    "padded": ("subject,image,time,x,y\n", "p,a,{ms},{x},{y}\n", "p,a,0,0,0\n" * 2, {}),
+    "repeated times": ("subject,image,time,x,y\n", "p,a,{ms},{x},{y}\n" * 2, "", {}),
+    "with a slow trial": (
+        "subject,image,time,x,y\n",
+        "p,a,{ms},{x},{y}\n",
+        "".join(f"p,b,{70 * k},9,5\n" for k in range(9)),
+        {},
+    ),
+    "smi": (
+        "## [iView]\nTime\tType\tTrial\tL POR X [px]\tL POR Y [px]\tStimulus\n999\tMSG\t1\t# Message: a\n",
+        "{ms}000\tSMP\t1\t{x}\t{y}\ta\n",
+        "",
+        {"duration_unit": "us"},
+    ),
+    "neon": (
+        "recording id,timestamp [ns],gaze position in reference image x [px],gaze position in reference image y [px]\n",
+        "p,170000000{ms}000000,{x},{y}\n",
+        "",
+        {"duration_unit": "ns", "constants": {"image": "a"}},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_trackers_samples_read_alike(tmp_path, name):
+    header, row, end, settings = SAMPLES[name]
+    x = np.interp(np.arange(150), [70, 78], [300, 600]) + np.random.default_rng(0).normal(0, 0.1, 150)
+    rows = "".join(row.format(ms=5000 + 4 * k, x=value, y=384) for k, value in enumerate(x))
+    data = load(saved(tmp_path, "p.txt", header + rows + end), raw={}, **settings)
+    np.testing.assert_allclose(in_pixels(data), [[0, 280, 300, 384], [316, 284, 600, 384]], atol=9)
 
 
 def damaged(text, rng):

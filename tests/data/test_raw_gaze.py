@@ -117,7 +117,7 @@ def test_samples_before_the_image_appeared():
     [
         (samples(200), {"raw": {"sampling_rate_hz": 500}}, "sampled at 200 Hz, but sampling_rate_hz is 500"),
         (samples(), {"duration_unit": "s"}, "sampled at 0.5 Hz"),
-        (samples().sample(frac=1, random_state=0), {}, "time does not advance"),
+        (samples().sample(frac=1, random_state=0), {}, "time runs backwards"),
         (samples().drop(columns="time"), {}, "give sampling_rate_hz"),
         (samples(), {"raw": {"corners": True}}, "no column '.*_[xy]'"),
     ],

@@ -94,7 +94,7 @@ VARIANT = '[models.mine]\nbase = "scenewalk2023"\n'
         ('[densities.d]\nsource = "files"', "folder is missing"),
         ('[densities.d]\nsource = "files"\nfolder = "."', "densities.d: .* has no map for image '1'"),
         ("[contrasts.task]\nc = { count = 1, gues = -1 }", "contrasts.task: .*Did you mean 'guess'"),
-        ("[contrasts.image]\nc = { 1 = 1, 2 = -1 }", "must have one value for each fit"),
+        ("[contrasts.image]\nc = { 1 = 1, 2 = -1 }", "changes from trial to trial"),
         ('[analysis]\ncovariates = ["task"]', "task is 'count', which is not a number"),
     ],
 )

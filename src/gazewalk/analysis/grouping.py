@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gazewalk.arrays import Floats, Ints
+from gazewalk.data.mixups import refuse_two_spellings
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.values import natural_order
 from gazewalk.errors import InputError, listing
@@ -51,6 +52,8 @@ class Groups:
             raise InputError("There are no trials.")
         names = column_names(by)
         data.require_columns(names, "by")
+        for name in names:
+            refuse_two_spellings(name, data.trials[name].unique(), "The table")
         members = data.groups(names)
         keys = sorted(members, key=lambda key: [level_order(level) for level in key])
         self.labels = pd.DataFrame(keys, columns=names)

@@ -83,7 +83,13 @@ def _quotient(above: Floats, below: Floats, amplitude: Floats) -> Floats:
 
 
 def patch_spectra(
-    data: Scanpaths, folder: str | PathLike[str], by: Sequence[str] = (), *, gamma: float, size: int = PATCH_PX
+    data: Scanpaths,
+    folder: str | PathLike[str],
+    by: Sequence[str] = (),
+    *,
+    gamma: float,
+    size: int = PATCH_PX,
+    stretched: bool = False,
 ) -> pd.DataFrame:
     """Each group's mean amplitude spectrum of luminance in the `size` px patches around its fixations.
 
@@ -97,7 +103,7 @@ def patch_spectra(
     if taken := {*_COLUMNS, "frequency"} & set(by):
         raise InputError(f"by names {listing(sorted(taken))}, which the result has too. Rename that column.")
     data.require_columns([name for name in by if name not in data.trials], "by")
-    sums, counts, first = _sums(data, Pictures(folder), by, gamma, size)
+    sums, counts, first = _sums(data, Pictures(folder, stretched), by, gamma, size)
     if not counts:
         raise InputError(f"No fixation has a whole patch of {size} px around it. Choose a smaller size.")
     groups = data.groups(by)

@@ -18,7 +18,10 @@ def init(
     from gazewalk.output.new_files import write_new
     from gazewalk.studyfile.template import study_template
 
-    write_new(out, study_template(fixations, out).encode())
+    text, found = study_template(fixations, out)
+    write_new(out, text.encode())
+    for line in found:
+        say(line)
     say(f"Wrote {out}. Fill in what is marked TODO, then run: gazewalk check {out}")
 
 
@@ -31,11 +34,11 @@ def check(
     ),
 ) -> None:
     """Show what was read, what was left out and why, and a picture."""
-    from gazewalk.analysis.overview import by_observer, dropped_by_observer, tally
+    from gazewalk.analysis.overview import by_observer, dropped_by_observer, levels_of_conditions, tally
     from gazewalk.data.delimited import to_csv
     from gazewalk.output.new_files import write_new
     from gazewalk.report.data import description
-    from gazewalk.study.checking import count_fits, draw_picture, notes
+    from gazewalk.study.checking import count_fits, draw_picture, notes, planned_tests
     from gazewalk.studyfile.study import load_study
 
     study = load_study(study_file)
@@ -44,12 +47,14 @@ def check(
     say(description(study))
     show_table(tally(study.data))
     show_table(by_observer(study.data))
-    if len(study.data.dropped):
-        show_table(dropped_by_observer(study.data))
+    for table in dropped_by_observer(study.data), levels_of_conditions(study.data, study.by):
+        if len(table):
+            show_table(table)
     say_aside(notes(study))
     draw_picture(study, picture)
     say(f"The fixations on a few images are drawn in {picture}")
-    say(f"A run would make {count_fits(study)} fit(s).")
+    say(f"A run would make {count_fits(study)} fit(s), by {' and '.join(study.by) or 'model alone'}.")
+    say(planned_tests(study))
 
 
 @app.command()

@@ -4,7 +4,11 @@ import numpy as np
 import pandas as pd
 
 from gazewalk.arrays import Bools, Ints
+from gazewalk.data.columns import ours
 from gazewalk.data.ledger import Ledger
+from gazewalk.data.mixups import refuse_two_spellings
+from gazewalk.data.rows import Rows
+from gazewalk.data.scanpaths import FILTERED
 from gazewalk.data.settings import CleaningSettings
 from gazewalk.data.values import as_labels, starts_of_runs
 from gazewalk.errors import InputError, choices
@@ -12,22 +16,26 @@ from gazewalk.errors import InputError, choices
 _LATEST_FIRST_ONSET_SECONDS = 10
 
 
-def filter_rows(rows: pd.DataFrame, wanted: CleaningSettings, ledger: Ledger, source: str) -> None:
+def filter_rows(rows: pd.DataFrame, wanted: CleaningSettings, ledger: Ledger, read: Rows) -> None:
+    source = read.source
     for key, filters in ("keep", wanted.keep), ("drop", wanted.drop):
         for name, values in filters.items():
-            column = f"{name}_" if name not in rows else name
-            if column not in rows:
+            if (column := ours(name, read.new_names)) not in rows:
                 raise InputError(f"{source}: cleaning.{key} names '{name}', which is no column. {choices(name, rows)}")
-            labels = as_labels(rows[column])
+            labels = as_labels(rows[column]) if pd.api.types.is_numeric_dtype(rows[column]) else rows[column]
             known = list(labels.unique())
-            for unknown in set(values) - set(known):
+            spelt = [f"{value}.0" if f"{value}.0" in known else value for value in values]
+            for unknown in set(spelt) - set(known):
                 raise InputError(
                     f"{source}: cleaning.{key} has a {name} '{unknown}' that no row has. {choices(unknown, known)}"
                 )
-            ledger.drop(rows, labels.isin(values) == (key == "drop"), f"filtered by {name}")
+            folded = {value.casefold() for value in spelt}
+            if any(each.casefold() in folded and each not in spelt for each in known):
+                refuse_two_spellings(name, [each for each in known if each.casefold() in folded], source)
+            ledger.drop(rows, labels.isin(spelt) == (key == "drop"), f"{FILTERED} {name}")
 
 
-def _renumbered(rows: pd.DataFrame, trial: Ints, removed: Bools) -> pd.DataFrame:
+def renumbered(rows: pd.DataFrame, trial: Ints, removed: Bools) -> pd.DataFrame:
     """As if the removed rows had never been, so that they leave no gap."""
     if not removed.any():
         return rows
@@ -42,7 +50,7 @@ def from_image_onset(rows: pd.DataFrame, trial: Ints, ledger: Ledger) -> pd.Data
     over = early & (remaining <= 0).to_numpy()
     ledger.drop(rows, over, "over before the image appeared")
     rows = rows.assign(duration=rows["duration"].mask(early, remaining), onset=rows["onset"].mask(early, 0.0))
-    return _renumbered(rows, trial, over)
+    return renumbered(rows, trial, over)
 
 
 def _merged(rows: pd.DataFrame, trial: Ints, short: Bools, within_deg: float, ledger: Ledger) -> pd.DataFrame:
@@ -85,7 +93,7 @@ def cleaned(rows: pd.DataFrame, trial: Ints, wanted: CleaningSettings, ledger: L
         if wanted.merge_within_deg:
             rows = _merged(rows, trial, short, wanted.merge_within_deg, ledger)
         ledger.drop(rows, short, f"shorter than {wanted.shortest_ms:g} ms")
-        rows = _renumbered(rows, trial, short)
+        rows = renumbered(rows, trial, short)
     if wanted.longest_ms:
         ledger.drop(rows, rows["duration"] > wanted.longest_ms / 1000, f"longer than {wanted.longest_ms:g} ms")
     if wanted.window_ms:

@@ -34,6 +34,7 @@ _LABELS = {
     "task": "task",
     "trial": "trial trialid trialnumber trialnr trialindex",
     "eye": "eye eyeused",
+    "pretrial": "pretrial",
 }
 _IMAGE_ONSET = {"image_onset": "imageonset stimulusonset"}
 _TIME = {"time": "time t timestamp recordingtimestamp times timems timeus timestampms timestampus"}
@@ -79,7 +80,9 @@ RESERVED = frozenset(
 
 # Enough of each tracker's names to find its header under a title.
 _TRACKERS_NAMES = """currentfixx currentfixy recordingsessionlabel eyemovementtype eyemovementtypeindex fixationid
-    normposx normposy fixationxnormalized fpogx fpogy fixationpositionxpx fixationpositionypx""".split()  # noqa: SIM905
+    normposx normposy fixationxnormalized fpogx fpogy fixationpositionxpx fixationpositionypx
+    visualintakepositionxpx visualintakepositionypx gazeeventtype gazeeventduration lporxpx rporxpx bporxpx recordingid
+    timestampns xcoordinate ycoordinate""".split()  # noqa: SIM905
 _HEADER_NAMES = {*FIXATIONS.role_of, *SAMPLES.role_of, *SIZES.role_of, *_TRACKERS_NAMES}
 
 
@@ -156,6 +159,14 @@ def renaming(
         elif role in roles.required:
             raise InputError(f"{source}: there is no column '{role}' among {listing(names, most=30)}. {_fix(role)}")
     return new_names
+
+
+def ours(name: str, new_names: Mapping[str, str]) -> str:
+    """What a column that the user names is called now. It may be spelt as in the file, or in another case."""
+    if name in new_names.values():
+        return name
+    alike = [new for old, new in new_names.items() if simplified(name) in (simplified(old), simplified(new))]
+    return new_names.get(name, alike[0] if len(alike) == 1 else name)
 
 
 def _fix(role: str) -> str:

@@ -8,7 +8,7 @@ from gazewalk.arrays import Bools, Floats, Ints
 from gazewalk.data.settings import ImageSettings, TableSettings
 from gazewalk.errors import InputError
 
-PER_SECOND = {"ms": 1e3, "s": 1.0, "us": 1e6}
+PER_SECOND = {"ms": 1e3, "s": 1.0, "us": 1e6, "ns": 1e9}
 _ROUNDING_DEG = 1e-9
 _OUT_OF_SIGHT_DEG = 90
 

@@ -3,16 +3,20 @@
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 
-from gazewalk.arrays import Floats
+from gazewalk.arrays import Floats, Ints
 from gazewalk.data.geometry import PER_SECOND, Extents, on_image, to_degrees
 from gazewalk.data.rows import Rows
 from gazewalk.data.settings import TableSettings
-from gazewalk.errors import InputError
+from gazewalk.errors import InputError, listing
 
 _MEDIAN_SECONDS = (0.01, 10.0)
 _MOST_POSITIONS = 200_000  # evenly spaced rows tell as much as all
 _FEWEST_STRAYS = 10  # fewer fixations off the image show no pattern
+_FEWEST_OF_AN_OBSERVER, _DURATION_RATIO, _POSITION_RATIO = 5, 100, 8
+_SCREENS = """1024x768 1152x864 1280x720 1280x800 1280x960 1280x1024 1360x768 1366x768 1400x1050 1440x900 1600x900
+    1600x1200 1680x1050 1920x1080 1920x1200 2560x1440 2560x1600 3840x2160"""
 _UNLESS_RIGHT = "If all is right as declared, set check_geometry = false under [data]."
 _SWAPPED = "x and y seem to be swapped: exchange them in columns, or the width and height in the image's size."
 _ON_THE_SCREEN = (
@@ -21,8 +25,29 @@ _ON_THE_SCREEN = (
 )
 
 
-def check_durations(duration: Floats, table: TableSettings, source: str) -> None:
-    median = float(np.median(duration))
+def _refuse_odd_observers(sizes: pd.Series, ratio: float, what: str, source: str) -> None:
+    """`sizes` has a typical value for each observer."""
+    if len(sizes) > 1 and sizes.max() > ratio * sizes.min() > 0:
+        typical = sizes.quantile(0.5, interpolation="higher")
+        odd = abs(np.log(sizes / typical)) > np.log(ratio) / 2
+        raise InputError(
+            f"{source}: the {what} of observer {listing(sizes.index[odd])} seem to be in another unit. They are about "
+            f"{sizes[odd].iloc[0]:.4g}, where the others' are about {typical:.4g}. Convert them, or leave them out."
+        )
+
+
+def check_units(rows: pd.DataFrame, table: TableSettings, source: str) -> None:
+    """Each observer's numbers against the others', and the durations against their declared unit."""
+    is_placeholder = (rows["x"] == rows["y"]) & (rows["x"] % 1 == 0)
+    sizes = rows[["duration"]].assign(reach=np.maximum(abs(rows["x"]), abs(rows["y"])).mask(is_placeholder))
+    observers = sizes.groupby(rows["subject"], observed=True)
+    typical = observers.median()[observers.count() >= _FEWEST_OF_AN_OBSERVER]
+    _refuse_odd_observers(typical["duration"].dropna(), _DURATION_RATIO, "durations", source)
+    if table.check_geometry:
+        # Someone who stares at the centre has small numbers too, if that is the origin.
+        ratio = _POSITION_RATIO * (2 if table.origin == "center" else 1)
+        _refuse_odd_observers(typical["reach"].dropna(), ratio, "positions", source)
+    median = float(rows["duration"].median())
     shortest, longest = _MEDIAN_SECONDS
     plausible = [unit for unit, count in PER_SECOND.items() if shortest <= median / count < longest]
     if table.duration_unit not in plausible:
@@ -41,7 +66,9 @@ def check_screen(rows: Rows, table: TableSettings, extents: Extents) -> None:
             "screen_size_px contradicts. Correct it."
         )
     screen = rows.screen_px or extents.screen_px
-    of_the_screen = table.position_unit == "screen-fraction" or (rows.from_a_tracker and table.position_unit == "px")
+    of_the_screen = table.position_unit == "screen-fraction" or (
+        rows.format.of_the_screen and table.position_unit == "px"
+    )
     if screen and of_the_screen and "offset" not in table.model_fields_set and extents.px is not None:  # noqa: SIM102
         if table.origin != "center" and not np.allclose(extents.px.T, screen, atol=1):
             raise InputError(
@@ -51,9 +78,9 @@ def check_screen(rows: Rows, table: TableSettings, extents: Extents) -> None:
 
 
 def check_positions(
-    positions: Floats, table: TableSettings, extents: Extents, source: str, *, samples: bool = False
+    positions: Floats, table: TableSettings, extents: Extents, source: str, observers: Ints | None = None
 ) -> None:
-    """Of `samples`, only most need to lie on the image: they run off it with every blink."""
+    """Fixations come with their `observers`. Of samples, only most need to lie on the image: blinks lead off it."""
     if not table.check_geometry or not positions.size:
         return
     some = slice(None, None, -(-positions.shape[1] // _MOST_POSITIONS))
@@ -66,7 +93,10 @@ def check_positions(
             f"{_UNLESS_RIGHT}"
         )
     off = _share_off(positions, table, extents)
-    if (off > 0.5 or not samples) and (cause := _likely_cause(positions, table, extents, off)):
+    cause = _likely_cause(positions, table, extents, off) if off > 0.5 or observers is not None else None
+    if not cause and observers is not None and "offset" not in table.model_fields_set and table.origin != "center":
+        cause = _larger_screen(positions, table, extents, observers[some])
+    if cause:
         width, height = np.median(extents.deg, axis=1)
         raise InputError(
             f"{source}: {off:.0%} of the positions lie off the image ({ranges}, in {table.position_unit}; "
@@ -100,8 +130,7 @@ def _likely_cause(positions: Floats, table: TableSettings, extents: Extents, off
     count = positions.shape[1]
     if off <= 0.5 and (off < 0.01 or off * count < _FEWEST_STRAYS):
         return None
-    off_if_swapped = _share_off(positions[::-1], table, extents)
-    if off_if_swapped < min(off / 4, 0.1) and off > 0.02:
+    if _share_off(positions[::-1], table, extents) < min(off / 4, 0.1) and off > 0.02:
         return _SWAPPED
     if off > 0.5:
         if table.position_unit != "px" and np.median(abs(positions).max(axis=0)) > 2 * extents.deg.max():
@@ -112,14 +141,41 @@ def _likely_cause(positions: Floats, table: TableSettings, extents: Extents, off
         if _share_off(positions * [[1], [-1]], table, extents) < 0.1:
             return "They would fit if y pointed the other way: change its sign, or the origin."
         return f"Check position_unit and origin. {_ON_THE_SCREEN}"
-    if "offset" in table.model_fields_set or table.origin == "center":
+    return None
+
+
+def _filled_screen(positions: Floats, size: Floats) -> str | None:
+    """A common screen that is larger than the image on one axis, and at whose far edges the positions stop."""
+    for name in _SCREENS.split():
+        edges = np.array(name.split("x"), float)[:, None]
+        before, beyond = (
+            ((positions > 0.95 * edges) & (positions <= edges)).sum(axis=1),
+            (positions > edges).sum(axis=1),
+        )
+        if (edges > size + 1).any() and (before >= _FEWEST_STRAYS / 2).all() and (beyond <= before / 8).all():
+            return name.replace("x", " × ")
+    return None
+
+
+def _larger_screen(positions: Floats, table: TableSettings, extents: Extents, observers: Ints) -> str | None:
+    """Signs that the positions are those of a screen around the image."""
+    if extents.px is not None and extents.screen_px and np.allclose(extents.px.T, extents.screen_px, atol=1):
         return None
-    # On a larger screen, gaze gathers beyond the image's middle and spills over its far edges alone.
     shares = to_degrees(positions, table, extents) / extents.deg
     if table.y_points_up:
         shares[1] = 1 - shares[1]
     near, far = (shares < 0).sum(axis=1), (shares > 1).sum(axis=1)
-    spills = (far >= max(_FEWEST_STRAYS, 0.01 * count)) & (far > 3 * near) & (np.median(shares, axis=1) > 0.55)
-    if not spills.any():
+    if far.sum() < _FEWEST_STRAYS / 2:
         return None
-    return f"Fewer would if x and y were swapped. {_ON_THE_SCREEN}" if off_if_swapped < off else _ON_THE_SCREEN
+    if table.position_unit == "px" and (
+        screen := _filled_screen(positions, np.median(np.asarray(extents.px), axis=1, keepdims=True))
+    ):
+        return f"They fill a screen of {screen} px. {_ON_THE_SCREEN}"
+    # Gaze gathers beyond the image's middle and spills over its far edges alone. So does one observer's that drifts,
+    # but not as far, and other observers' drifts another way.
+    medians = pd.DataFrame(shares.T).groupby(observers).median()
+    fewest = max(_FEWEST_STRAYS, (0.01 if len(medians) > 2 else 0.08) * len(observers))
+    if not ((far >= fewest) & (far > 3 * near) & (medians.median().to_numpy() > 0.55)).any():
+        return None
+    fewer = _share_off(positions[::-1], table, extents) < _share_off(positions, table, extents)
+    return f"Fewer would if x and y were swapped. {_ON_THE_SCREEN}" if fewer else _ON_THE_SCREEN

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from gazewalk.arrays import Bools, Ints
-from gazewalk.data import cleaning, columns, geometry, plausibility
+from gazewalk.data import cleaning, columns, events, geometry, mixups, plausibility
 from gazewalk.data.eyes import other_eye
 from gazewalk.data.ledger import Ledger
 from gazewalk.data.raw.samples import fixations_from_samples
 from gazewalk.data.rows import Rows, Source, read_rows, trial_keys
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.settings import ImageSettings, TableSettings
+from gazewalk.data.sheet import TABLE
 from gazewalk.data.sizes import image_extents
 from gazewalk.data.sources import roles_of
 from gazewalk.data.trials import arrange, fill_lost_identifiers
@@ -39,6 +40,9 @@ def read_fixations(source: Source, **settings: Any) -> Scanpaths:
 def read_scanpaths(source: Source, table: TableSettings, image: ImageSettings, folder: Path = Path()) -> Scanpaths:
     """Read with settings that are already validated. Relative paths start from `folder`."""
     read = read_rows(source, table, roles_of(table), folder)
+    if read.format != TABLE and table.position_unit == "image-fraction":
+        # The tracker has placed these positions on the image itself, and gaze may well have lain elsewhere.
+        table = table.model_copy(update={"check_geometry": False})
     if table.raw is not None:
         read, table = fixations_from_samples(read, table, image, folder)
     keys = trial_keys(read, table.conditions)
@@ -46,19 +50,23 @@ def read_scanpaths(source: Source, table: TableSettings, image: ImageSettings, f
     rows, trial = arrange(_placeable(_in_seconds(read, table), keys, table, ledger), keys, read.place)
 
     usable = ledger.kept(rows)
-    plausibility.check_durations(read.table["duration"].to_numpy()[rows.index[usable]], table, read.source)
+    plausibility.check_units(read.table[["subject", "x", "y", "duration"]].take(rows.index[usable]), table, read.source)
     extents = image_extents(rows["image"].where(usable).ffill().bfill(), table, image, folder, read.source)
     extents = replace(extents, screen_px=extents.screen_px or read.screen_px)
     plausibility.check_screen(read, table, extents)
     rows = _in_degrees(rows, trial, table, extents, ledger, read.source)
 
+    if read.format.cuts_fixations:
+        rows = events.joined_pieces(rows, trial, ledger)
     rows = cleaning.from_image_onset(rows, trial, ledger)
     rows = cleaning.cleaned(rows, trial, table.cleaning, ledger, read.source)
     if fewest := table.cleaning.min_observers:
         on_image = geometry.on_image(rows["x"].to_numpy(), rows["y"].to_numpy(), *extents.deg)
         cleaning.drop_rare_images(rows, trial, on_image, fewest, ledger)
     ledger.require_some()
-    return replace(_scanpaths(rows, trial, ledger.kept(rows), keys, extents), dropped=ledger.dropped())
+    data = _scanpaths(rows, trial, ledger.kept(rows), keys, extents)
+    mixups.refuse_copied_observers(data, read.source)
+    return replace(data, dropped=ledger.dropped())
 
 
 def _in_seconds(read: Rows, table: TableSettings) -> Rows:
@@ -87,11 +95,18 @@ def _placeable(read: Rows, keys: Sequence[str], table: TableSettings, ledger: Le
     rows = read.table
     ledger.drop(rows, other_eye(rows, keys, table.eye, read.source), "the other eye")
     placeable = ledger.kept(rows)
-    cleaning.filter_rows(rows, table.cleaning, ledger, read.source)
-    if (filtered := placeable & ~ledger.kept(rows)).any():
+    is_saccade = np.zeros(len(rows), bool) if table.raw else events.drop_other_events(rows, keys, ledger)
+    unfiltered = ledger.kept(rows)
+    cleaning.filter_rows(rows, table.cleaning, ledger, read)
+    if (filtered := unfiltered & ~ledger.kept(rows)).any():
+        run = np.cumsum(starts_of_runs(*(rows[key] for key in keys)), dtype=np.int64)
+        if events.alternate(filtered, ledger.kept(rows), run):
+            is_saccade = is_saccade | filtered
         # Without an index, a filtered row must hold its place, unless nothing of its trial comes before it.
-        run = np.cumsum(starts_of_runs(*(rows[key] for key in keys)))
         placeable &= ~filtered if "index" in rows else pd.Series(ledger.kept(rows)).groupby(run).cummax().to_numpy()
+    # A saccade leaves no gap. With an index, that shows the gap of any other event.
+    placeable &= ~is_saccade & (unfiltered if "index" in rows else True)
+    rows = events.without_saccades_in_index(rows, keys, is_saccade)
 
     ordered_by = [name for name in ("index", "onset") if name in rows][:1]
     clock = ["image_onset"] if "image_onset" in rows else []
@@ -117,7 +132,8 @@ def _in_degrees(
         placeholder &= ~(starts_of_runs(trial) & (positions[0] == 0))
     ledger.drop(rows, placeholder, "tracking lost")
     usable = ledger.kept(rows)
-    plausibility.check_positions(positions[:, usable], table, extents.take(usable), source)
+    observers = rows["subject"].cat.codes.to_numpy()[usable]
+    plausibility.check_positions(positions[:, usable], table, extents.take(usable), source, observers)
     out_of_sight = geometry.is_out_of_sight(degrees, extents)
     ledger.drop(rows, out_of_sight, "tracking lost")
     degrees[:, out_of_sight] = np.nan

@@ -1,23 +1,23 @@
 """From files to one table under our column names, which remembers where each row came from."""
 
-import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from gazewalk.data import columns
+from gazewalk.data.mixups import refuse_two_spellings
 from gazewalk.data.patterns import matching_files
-from gazewalk.data.pictures import PICTURE_SUFFIXES
 from gazewalk.data.settings import TableSettings
-from gazewalk.data.sheet import TABLE, Sheet
-from gazewalk.data.sources import open_sheet, recognised
+from gazewalk.data.sheet import TABLE, Format, Sheet
+from gazewalk.data.sources import open_sheet
 from gazewalk.data.spreadsheets import from_frame
-from gazewalk.data.values import as_labels
+from gazewalk.data.trackers.reports import converted
+from gazewalk.data.values import as_labels, with_one_spelling_a_number
 from gazewalk.errors import InputError, choices
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Any  # or a polars frame
@@ -35,7 +35,8 @@ class Rows:
     source: str
     place: Place
     screen_px: tuple[float, float] | None = None  # where a tracker's file tells it
-    from_a_tracker: bool = False
+    format: Format = TABLE
+    new_names: Mapping[str, str] = field(default_factory=dict)  # from the files' headings
 
 
 def read_rows(source: Source, settings: TableSettings, roles: columns.Roles, folder: Path) -> Rows:
@@ -46,8 +47,9 @@ def read_rows(source: Source, settings: TableSettings, roles: columns.Roles, fol
         )
     else:
         name = "the DataFrame"
-        sheets = ((recognised(from_frame(frame), settings, roles), {}) for frame in [source])
+        sheets = ((converted(from_frame(frame), settings, roles), {}) for frame in [source])
     parts, places = [], []
+    new_names: dict[str, str] = {}
     named_by_file: dict[str, str] = {}
     for sheet, fields in sheets:
         _check_units(sheet, settings)
@@ -55,19 +57,26 @@ def read_rows(source: Source, settings: TableSettings, roles: columns.Roles, fol
         fallbacks = used_fallbacks(sheet, settings.columns, given, roles)
         if "subject" in fallbacks:
             other = named_by_file.setdefault(fallbacks["subject"], sheet.source)
-            if other != sheet.source:
+            if other != sheet.source and not (
+                sheet.is_named_by_folder and Path(other).parent == Path(sheet.source).parent
+            ):
                 raise InputError(
                     f"{other} and {sheet.source} name no observer, and have one name. "
                     'Mark the observer in the pattern, as in "recordings/{subject}/fixations.csv".'
                 )
-        parts.append(_tidied(sheet, settings.columns, given | fallbacks, roles))
+        part, renamed = _tidied(sheet, settings.columns, given | fallbacks, roles)
+        parts.append(part)
+        new_names |= renamed
         places.append(sheet.place)
     ends, lines = np.cumsum([len(part) for part in parts]), np.concatenate([part.index for part in parts])
 
     def place(row: int) -> str:
         return f"{places[np.searchsorted(ends, row, side='right')]} {lines[row]}"
 
-    return Rows(_joined(parts, places, sheet.format != TABLE), name, place, sheet.screen_px, sheet.format != TABLE)
+    table = _joined(parts, places, ragged=sheet.format != TABLE or sheet.row_word == "record")
+    for column in table.select_dtypes("category"):
+        table[column] = with_one_spelling_a_number(table[column], is_identifier=column in ("subject", "image", "trial"))
+    return Rows(table, name, place, sheet.screen_px, sheet.format, new_names)
 
 
 def _check_units(sheet: Sheet, settings: TableSettings) -> None:
@@ -79,7 +88,7 @@ def _check_units(sheet: Sheet, settings: TableSettings) -> None:
         "origin": (fixed.origin,),
     }
     for key, values in allowed.items():
-        if fixed != TABLE and getattr(settings, key) not in (*values, None):
+        if fixed != TABLE and values[0] and getattr(settings, key) not in (*values, None):
             raise InputError(
                 f'{sheet.source} is {fixed.name}, in which {key} is not "{getattr(settings, key)}". '
                 f'Set {key} = "{values[0]}".'
@@ -105,8 +114,10 @@ def _no_label(table: pd.DataFrame, name: str, role: str | None) -> frozenset[str
     return _NO_LABEL
 
 
-def _tidied(sheet: Sheet, declared: Mapping[str, str], given: Mapping[str, str], roles: columns.Roles) -> pd.DataFrame:
-    """Our column names and types, without empty rows. `given` has values that hold for the whole file."""
+def _tidied(
+    sheet: Sheet, declared: Mapping[str, str], given: Mapping[str, str], roles: columns.Roles
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Our column names and types without empty rows, and the renaming. `given` holds for the whole file."""
     for name in given.keys() & roles.numbers.keys():
         raise InputError(f"{sheet.source}: {name} cannot come from the file's name or from constants. Add its column.")
     reasons = [columns.LEFT_OUT] if columns.LEFT_OUT in sheet.table else []
@@ -126,7 +137,7 @@ def _tidied(sheet: Sheet, declared: Mapping[str, str], given: Mapping[str, str],
     for name, value in given.items():
         labels[name] = as_labels(pd.Series([value])).array.take(np.zeros(len(numbers), int))
     table = pd.DataFrame(labels | {name: numbers[name].to_numpy() for name in numeric}, sheet.table.index, copy=False)
-    return (table[~empty] if empty.any() else table).rename(columns=new_names)
+    return (table[~empty] if empty.any() else table).rename(columns=new_names), new_names
 
 
 def _joined(parts: list[pd.DataFrame], places: Sequence[str], ragged: bool) -> pd.DataFrame:
@@ -152,24 +163,9 @@ def _joined(parts: list[pd.DataFrame], places: Sequence[str], ragged: bool) -> p
     return pd.DataFrame(joined, copy=False)
 
 
-def _refuse_two_spellings(name: str, labels: Iterable[str], source: str) -> None:
-    """Labels that differ in letter case, a full stop or an extension alone are probably one."""
-    seen: dict[str, str] = {}
-    for text in labels:
-        if (other := seen.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip("."), text)) != text:
-            _two_spellings(name, text, other, source)
-    for plain, text in seen.items():
-        if plain.endswith(PICTURE_SUFFIXES) and (stem := plain.rpartition(".")[0]) in seen:
-            _two_spellings(name, text, seen[stem], source)
-
-
-def _two_spellings(name: str, one: str, other: str, source: str) -> NoReturn:
-    raise InputError(f"{source} has the {name}s '{one}' and '{other}'. Spell them alike, or give them distinct names.")
-
-
 def trial_keys(rows: Rows, conditions: Sequence[str]) -> list[str]:
     """The columns that tell trials apart. Trial numbers often restart in each block or session."""
-    table = rows.table
+    table, conditions = rows.table, [columns.ours(name, rows.new_names) for name in conditions]
     labels = table.select_dtypes("category")
     further = [name for name in labels if name not in ("subject", "image", "trial", columns.LEFT_OUT)]
     for name in conditions:
@@ -177,9 +173,9 @@ def trial_keys(rows: Rows, conditions: Sequence[str]) -> list[str]:
             raise InputError(
                 f"{rows.source}: conditions names '{name}', which is not a further column. {choices(name, further)}"
             )
-    for name in ("subject", "task", "image"):
+    for name in ("subject", "task", "image", *conditions):
         if name in table:
-            _refuse_two_spellings(name, table[name].cat.categories, rows.source)
+            refuse_two_spellings(name, table[name].cat.categories, rows.source)
     named = (table["subject"] != "") & (table["image"] != "")
     blocks = [name for name in further if columns.simplified(name) in _BLOCKS and (table[name][named] != "").all()]
     return [

@@ -14,6 +14,7 @@ from gazewalk.data.values import label, natural_order
 from gazewalk.errors import InputError, choices
 
 DROPPED_COLUMNS = ["subject", "image", "place", "reason"]
+FILTERED = "filtered by"  # how the reason starts, for a row that the study file leaves out
 
 
 @dataclass(frozen=True, eq=False, repr=False)

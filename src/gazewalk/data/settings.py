@@ -9,10 +9,12 @@ from gazewalk.settings import Count, Number, Positive, Settings
 
 _UNITS = {
     "position_unit": '"px" or "deg" (or "screen-fraction" or "image-fraction")',
-    "duration_unit": '"ms" or "s" (or "us")',
+    "duration_unit": '"ms" or "s" (or "us" or "ns")',
 }
 
-TimeUnit = Annotated[Literal["ms", "s", "us"], BeforeValidator(lambda unit: "us" if unit in ("µs", "μs") else unit)]
+TimeUnit = Annotated[
+    Literal["ms", "s", "us", "ns"], BeforeValidator(lambda unit: "us" if unit in ("µs", "μs") else unit)
+]
 Label = Annotated[str, BeforeValidator(label)]
 Labels = Annotated[tuple[Label, ...], BeforeValidator(lambda one: one if isinstance(one, list | tuple) else [one])]
 Size = tuple[Positive, Positive]
@@ -120,6 +122,7 @@ class ImageSettings(Settings):
     screen_size_cm: Size | None = None
     distance_cm: Positive | None = None
     folder: str | None = None
+    stretched: StrictBool = False
 
     @field_validator("scale", mode="wrap")
     @classmethod
@@ -148,6 +151,8 @@ class ImageSettings(Settings):
             raise ValueError(
                 "size_px is missing. Give the image's [width, height] in pixels, or the folder of the pictures."
             )
+        if self.stretched and not (self.size_px or self.sizes_px or self.size_deg):
+            raise ValueError("stretched needs the size that the pictures were stretched to. Add size_px.")
         if self.scale == "fit" and not self.screen_size_px:
             raise ValueError('scale = "fit" needs screen_size_px. Add it.')
         return self

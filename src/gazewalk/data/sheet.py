@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from gazewalk.data.values import as_numbers
+from gazewalk.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,15 @@ class Format:
     position_units: tuple[str, ...] = ()
     duration_unit: str | None = None
     origin: str | None = None
+    of_the_screen: bool = True  # whether its pixels are the screen's, and not the image's
+    cuts_fixations: bool = False  # into pieces of a longest duration
 
 
-TABLE = Format("a table")
+TABLE = Format("a table", of_the_screen=False)
+
+
+class NoFixations(InputError):
+    """The file may still have samples."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,7 @@ class Sheet:
     roles: Mapping[str, str] = field(default_factory=dict)  # the columns that the format names
     fallbacks: Mapping[str, str] = field(default_factory=dict)  # identifiers for which nothing else has a value
     screen_px: tuple[float, float] | None = None
+    is_named_by_folder: bool = False  # whether the files in one folder are all one observer's
 
     @property
     def place(self) -> str:

@@ -48,7 +48,7 @@ def _pixels(names: Sequence[str], image: ImageSettings, folder: Path, check_shap
             raise InputError(
                 f"{path} is {own[0]} × {own[1]} px, which is another shape than the declared {declared[0]:g} × "
                 f"{declared[1]:g} px. Remove size_px to take each picture's own size or, if the pictures were "
-                "stretched on the screen, set check_geometry = false under [data]."
+                "stretched on the screen, set stretched = true under [image]."
             )
         if not (size := declared or own):
             raise InputError(f"Image '{name}' has no size. Add it to sizes_px, or its picture to the image folder.")
@@ -67,7 +67,9 @@ def image_extents(images: pd.Series, table: TableSettings, image: ImageSettings,
             )
         pixels, degrees = None, np.array(image.size_deg)[:, None]
     else:
-        pixels = shown_size(_pixels(list(names), image, folder, in_pixels and table.check_geometry), image)
+        pixels = shown_size(
+            _pixels(list(names), image, folder, in_pixels and table.check_geometry and not image.stretched), image
+        )
         pixels = pixels[:, :1] if (pixels == pixels[:, :1]).all() else pixels[:, codes]
         degrees = in_degrees(pixels, image)
     if degrees.max() > _WIDEST_IMAGE_DEG:

@@ -34,8 +34,8 @@ def colours_of(picture: Image.Image, longest: int = 1000) -> Singles:
 class Pictures:
     """A folder of stimuli, by image name."""
 
-    def __init__(self, folder: str | PathLike[str]) -> None:
-        self._index = FileIndex(Path(folder), PICTURE_SUFFIXES)
+    def __init__(self, folder: str | PathLike[str], stretched: bool = False) -> None:
+        self._index, self._stretched = FileIndex(Path(folder), PICTURE_SUFFIXES), stretched
 
     def path(self, image: str) -> Path:
         if path := self._index.find(image):
@@ -44,13 +44,13 @@ class Pictures:
 
     def require_shape(self, image: str, aspect: float, size: Floats) -> None:
         """Refuse a picture whose width over height is not that of the image in degrees."""
-        if not has_shape_of(aspect, *size):
+        if not self._stretched and not has_shape_of(aspect, *size):
             raise InputError(
                 f"{self.path(image)} is {aspect:.2f} times as wide as high, but its image is {size[0]:.4g}° × "
-                f"{size[1]:.4g}°. Use the picture as it was shown, or correct the image's size."
+                f"{size[1]:.4g}°. Correct the image's size, or set stretched = true under [image]."
             )
 
     def open(self, image: str, size: Floats) -> Image.Image:
         picture = open_picture(self.path(image))
         self.require_shape(image, picture.width / picture.height, size)
-        return picture
+        return picture.resize((picture.width, round(picture.width * size[1] / size[0]))) if self._stretched else picture

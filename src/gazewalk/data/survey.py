@@ -5,19 +5,20 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from gazewalk.data import columns
 from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, bare_name, picture_size
 from gazewalk.data.settings import RawSettings, TableSettings
-from gazewalk.data.sheet import TABLE, Sheet
+from gazewalk.data.sheet import TABLE, NoFixations, Sheet
 from gazewalk.data.sources import open_sheet
 from gazewalk.data.spreadsheets import UnclearSheet
-from gazewalk.data.trackers.asc import NoFixations
 from gazewalk.data.trackers.asc_trials import RECORDING_START, UnclearOnset
-from gazewalk.data.values import as_labels
+from gazewalk.data.trackers.reports import holds_samples
+from gazewalk.data.values import as_labels, natural_order, starts_of_runs
 
-_MOST_PICTURES = 200
+_MOST_PICTURES, _MOST_LEVELS = 200, 12
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,23 @@ class Survey:
             return [self.sheet.fallbacks[role]] if role in self.sheet.fallbacks else []
         return [each for each in as_labels(self.sheet.table[self.found[role][0]]).unique() if each]
 
+    @property
+    def possible_conditions(self) -> dict[str, list[str]]:
+        """The columns with a few levels that each trial has one of, with those levels. A task's is among them."""
+        table, taken = (
+            self.sheet.table,
+            {name for role, names in self.found.items() if role != "task" for name in names},
+        )
+        identifiers = [table[names[0]] for role in columns.IDENTIFIERS if len(names := self.found[role]) == 1]
+        trials = starts_of_runs(np.zeros(len(table)), *identifiers).sum()
+        found: dict[str, list[str]] = {}
+        for name in table.columns.difference([*taken, columns.LEFT_OUT], sort=False):
+            has_few = name in self.found["task"] or 1 < table[name].nunique() <= _MOST_LEVELS + 1
+            if has_few and starts_of_runs(table[name]).sum() <= 1.1 * trials:
+                levels = sorted(set(as_labels(table[name]).unique()) - {"", "."}, key=natural_order)
+                found |= {name: levels} if len(levels) > 1 else {}
+        return found
+
     def numbers(self) -> pd.DataFrame:
         roles = [role for role in ("x", "y", "duration", "time") if len(self.found.get(role, ())) == 1]
         return self.sheet.numbers(*(self.found[role][0] for role in roles)).set_axis(roles, axis="columns")
@@ -57,6 +75,8 @@ def survey(path: Path) -> Survey:
     while True:
         try:
             sheet = open_sheet(path, settings, roles)
+            if roles is columns.FIXATIONS and holds_samples(sheet):
+                raise NoFixations
             break
         except UnclearOnset as unclear:
             open_choices["onset_message"] = [*unclear.messages, RECORDING_START]

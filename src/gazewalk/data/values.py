@@ -35,6 +35,19 @@ def as_labels(column: pd.Series, missing: Collection[str] = ()) -> pd.Series:
     return pd.Series(pd.Categorical(np.array([*labels, ""], object))[codes], index=column.index)
 
 
+def with_one_spelling_a_number(labels: pd.Series, *, is_identifier: bool) -> pd.Series:
+    """1 and 1.0 are one level, as are 0.5 and 0.50. Among identifiers, 3.1 and 3.10 may be two."""
+    known = labels.cat.categories
+    longer = known[known.str.fullmatch(r"-?\d+\.0" if is_identifier else r"-?\d+\.\d*0")]
+    spellings = {each.rstrip("0").rstrip("."): each for each in sorted(longer, key=len)}
+    new = (
+        known.map(lambda each: spellings.get(each.rstrip("0").rstrip(".") if each in longer else each, each))
+        if spellings
+        else known
+    )
+    return labels if new.equals(known) else pd.Series(pd.Categorical(new)[labels.cat.codes], labels.index)
+
+
 def in_natural_order(labels: pd.Series) -> pd.Series:
     return labels.cat.reorder_categories(sorted(labels.cat.categories, key=natural_order))
 

@@ -164,10 +164,14 @@ def _equal_observer_counts(clouds: dict[Key, Cloud], scored_subjects: set[str]) 
     level_best: dict[Key, int] = {}
     for key, count in available.items():
         level_best[key[1:]] = max(level_best.get(key[1:], 0), count)
+    # A level with far fewer observers, such as practice trials, would ruin the others' maps.
+    most = max(level_best.values())
+    fewest = max(most / 4, min(most, 2))
     # Levels that share no image are still compared, so the smallest level caps them all.
-    limits = dict.fromkeys((key[0] for key in clouds), min(level_best.values()))
+    limits = dict.fromkeys((key[0] for key in clouds), min(each for each in level_best.values() if each >= fewest))
     for key, count in available.items():
-        limits[key[0]] = min(limits[key[0]], count)
+        if count >= fewest:
+            limits[key[0]] = min(limits[key[0]], count)
     return {image: max(limit, 1) for image, limit in limits.items()}
 
 

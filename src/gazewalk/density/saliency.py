@@ -82,13 +82,15 @@ def image_densities(
     calibration: Calibration | None = None,
     by: Sequence[str] = (),
     grid: int = DEFAULT_CELLS,
+    stretched: bool = False,
 ) -> "ImageDensities":
     """A graph-based saliency map for each picture in `folder`.
 
     With `training`, an image's map is calibrated on training fixations on other images only, apart for each level of
-    the columns in `by`. Without, it takes the given `calibration` or the shipped one.
+    the columns in `by`. Without, it takes the given `calibration` or the shipped one. Pictures that were `stretched`
+    on the screen may have any shape.
     """
-    by, pictures = [by] if isinstance(by, str) else list(by), Pictures(folder)
+    by, pictures = [by] if isinstance(by, str) else list(by), Pictures(folder, stretched)
     if training is None:
         if by:
             raise InputError("by gives each level its own calibration, which needs training trials. Remove by.")

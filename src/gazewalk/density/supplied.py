@@ -38,10 +38,18 @@ def densities_from_arrays(
 
 
 def read_densities(
-    folder: str | PathLike[str], *, by: Sequence[str] = (), log: bool = False, grid: int = DEFAULT_CELLS
+    folder: str | PathLike[str],
+    *,
+    by: Sequence[str] = (),
+    log: bool = False,
+    grid: int = DEFAULT_CELLS,
+    stretched: bool = False,
 ) -> Densities:
-    """Maps from `<folder>/<image>.npy` or a grey picture, with a subfolder for each level of the columns in `by`."""
-    return FileDensities(Path(folder), by, log, grid)
+    """Maps from `<folder>/<image>.npy` or a grey picture, with a subfolder for each level of the columns in `by`.
+
+    Maps of pictures that were `stretched` on the screen may have any shape.
+    """
+    return FileDensities(Path(folder), by, log, grid, stretched)
 
 
 def _read_map(path: Path) -> np.ndarray:
@@ -64,9 +72,9 @@ def _read_map(path: Path) -> np.ndarray:
 
 
 class FileDensities(Densities):
-    def __init__(self, folder: Path, by: Sequence[str], log: bool, cells: int) -> None:
+    def __init__(self, folder: Path, by: Sequence[str], log: bool, cells: int, stretched: bool) -> None:
         super().__init__(["image", *by], cells)
-        self._log = log
+        self._log, self._stretched = log, stretched
         self._folders: dict[Key, FileIndex] = {(): FileIndex(folder, (".npy", *PICTURE_SUFFIXES))}
         self._shapes: dict[Key, tuple[int, ...]] = {}
 
@@ -116,7 +124,7 @@ class FileDensities(Densities):
             if key not in self._shapes:
                 self._cached(key)
             rows, columns = self._shapes[key]
-            if rows != columns and not has_shape_of(columns / rows, width, height):
+            if rows != columns and not self._stretched and not has_shape_of(columns / rows, width, height):
                 raise InputError(
                     f"{self._path(key)} has {rows} rows and {columns} columns, but its image is {width:.4g}° wide and "
                     f"{height:.4g}° high. A map is indexed [y, x] and covers just the image: transpose or crop it."

@@ -141,10 +141,14 @@ class Correction:
             self._fits(self._null_study(fits, values, rng, jobs), center.to_dict(), fits, jobs)
             for _ in range(NULL_SIMULATIONS)
         ]
-        found = sum(pd.DataFrame(fit.estimates for fit in null) for null in nulls) / len(nulls)
+        found = pd.concat(pd.DataFrame(fit.estimates for fit in null) for null in nulls).groupby(level=0)
         true = pd.DataFrame(values.reindex(self.data.trials["subject"].iloc[own]).mean() for own in self._members)
-        bias = table.join((found - true).stack().rename("bias"), on=["condition", "parameter"])["bias"].fillna(0)
-        doubt = table["prior_variance"] + table["error_variance"] / len(nulls) + (BIAS_DOUBT * bias) ** 2
+        errors = pd.DataFrame({"bias": (found.mean() - true).stack(), "spread": found.var().stack()})
+        table = table.join(errors, on=["condition", "parameter"])
+        bias, noise = table["bias"].fillna(0), table["error_variance"]
+        # Where simulations vary more than their data explain, the maps' own noise moves all observers together.
+        excess = (table["spread"] / noise).groupby(table["parameter"]).transform("mean").fillna(1).clip(lower=1)
+        doubt = table["prior_variance"] + noise * (excess - 1 + excess / len(nulls)) + (BIAS_DOUBT * bias) ** 2
         means = table.filter(like="mean").sub(bias, axis="index")
         converged = all(fit.converged for each in (fits, *nulls) for fit in each)
         table = table[["unit", "parameter", "sd"]].assign(**means, **{COMMON_SD: np.sqrt(doubt)}, converged=converged)

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gazewalk.analysis.overview import by_observer, dropped_by_observer, look_alikes, tally
+from gazewalk.analysis.overview import by_observer, dropped_by_observer, levels_of_conditions, look_alikes, lost, tally
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.settings import RawSettings
 from gazewalk.plots.scanpaths import plot_image_area, plot_scanpath
@@ -93,9 +93,11 @@ def section(study: BaseStudy, simulated: Mapping[str, Mapping[str, Scanpaths]], 
         table("rows", "Where each row of the table went. Every model scores exactly the same fixations.", tally(data)),
         table("observers", "Each observer's trials and fixations.", by_observer(data), folded=True),
     ]
-    if len(data.dropped):
+    if len(levels := levels_of_conditions(data, study.by)):
+        items.append(table("levels", "The conditions' levels.", levels, folded=True))
+    if len(lost(data)):
         items.append(table("dropped_by_observer", "What each observer lost, and why.", dropped_by_observer(data)))
-        items.append(table("dropped", "The rows that were dropped, and why.", data.dropped, folded=True))
+        items.append(table("dropped", "The rows that were dropped, and why.", lost(data), folded=True))
     items += [Text(note, warning=True) for note in look_alikes(data)]
     for name in study.density_names:
         items.append(examples(study, name, simulated.get(name)))

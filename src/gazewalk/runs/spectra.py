@@ -26,7 +26,14 @@ def fixated_spectra(study: Study, sources: Mapping[str, Scanpaths]) -> Spectra:
             raise InputError("Patch spectra need the pictures. Name their folder under [image].")
         warnings.simplefilter("always", UserWarning)
         tables = {
-            source: patch_spectra(data, study.stimuli.folder, [search.target], gamma=search.gamma, size=search.patch_px)
+            source: patch_spectra(
+                data,
+                study.stimuli.folder,
+                [search.target],
+                gamma=search.gamma,
+                size=search.patch_px,
+                stretched=study.settings.image.stretched,
+            )
             for source, data in sources.items()
         }
     return Spectra(tables, list(dict.fromkeys(str(each.message) for each in caught)))

@@ -1,5 +1,6 @@
 """What `gazewalk check` does: everything that a run would refuse, and a picture to catch the rest."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import Image
@@ -11,7 +12,9 @@ from gazewalk.plots.style import styled
 from gazewalk.report.data import examples
 from gazewalk.report.page import PNG_AUTHOR, figure_bytes
 from gazewalk.runs.cases import cases_of
+from gazewalk.runs.pooling import contrast_names
 from gazewalk.study import preflight
+from gazewalk.studyfile import design
 from gazewalk.studyfile.study import Study
 
 
@@ -19,6 +22,25 @@ def count_fits(study: Study) -> int:
     """The number of fits that a run would make. Raises for whatever would stop it."""
     preflight.check(study)
     return sum(bool(case.model.priors) for case in cases_of(study))
+
+
+def planned_tests(study: Study) -> str:
+    if not design.has_tests(study):
+        return "It would test no effects, which need a condition or covariate, and subject in fit.by."
+    return f"It would test: {listing(contrast_names(study).values(), most=30)}."
+
+
+def _apart(study: Study) -> Iterator[str]:
+    """Levels that share neither observers nor images are often two experiments in one file."""
+    trials = study.data.trials
+    for name in study.conditions:
+        if trials[name].nunique() > 1 and all(
+            trials.groupby(each)[name].nunique().max() == 1 for each in ("subject", "image")
+        ):
+            yield (
+                f"The levels of {name} share no observer and no image. If they are separate experiments, choose one "
+                "with keep under [data.cleaning], and name the real condition in fit.by."
+            )
 
 
 def _is_our_picture(path: Path) -> bool:
@@ -47,4 +69,4 @@ def notes(study: Study) -> list[str]:
     pictures = study.stimuli
     missing = [image for image in study.data.trials["image"].unique() if pictures and not pictures.find(image)]
     lacking = [f"{pictures.folder} has no picture for {listing(missing)}."] if pictures and missing else []
-    return [*look_alikes(study.data), *lacking]
+    return [*look_alikes(study.data), *lacking, *_apart(study)]

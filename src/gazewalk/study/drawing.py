@@ -33,7 +33,11 @@ def file_stem(*labels: str) -> str:
 def _stimulus(study: Study, trials: Scanpaths) -> Singles | None:
     if study.stimuli is None:
         return None
-    return colours_of(Pictures(study.stimuli.folder).open(trials.trials["image"].iloc[0], trials.size[0]))
+    return colours_of(
+        Pictures(study.stimuli.folder, study.settings.image.stretched).open(
+            trials.trials["image"].iloc[0], trials.size[0]
+        )
+    )
 
 
 def _mean_map(study: Study, density: str | None, trials: Scanpaths) -> Floats:

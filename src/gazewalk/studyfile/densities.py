@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, StrictBool, model_validator
 
 from gazewalk.arrays import Bools
+from gazewalk.data.mixups import refuse_renamed_observers
 from gazewalk.data.reading import read_scanpaths
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.settings import ImageSettings, TableSettings
@@ -79,13 +80,16 @@ def make_densities(
         if (pictures := wanted.folder or image.folder) is None:
             raise InputError('source = "image" needs the pictures. Name their folder under [image].')
         known = data.take(~held_out) if wanted.calibrate else None
-        return image_densities(folder / pictures, training=known, by=wanted.by, grid=grid)
+        return image_densities(folder / pictures, training=known, by=wanted.by, grid=grid, stretched=image.stretched)
     if wanted.folder is not None:
-        return read_densities(folder / wanted.folder, by=wanted.by, log=wanted.log, grid=grid)
+        return read_densities(
+            folder / wanted.folder, by=wanted.by, log=wanted.log, grid=grid, stretched=image.stretched
+        )
     source, training = data, data.take(~held_out)
     if wanted.fixations is not None:
         shared = table.model_dump(exclude={"fixations", "conditions"}, exclude_unset=True)
         source = read_scanpaths(wanted.fixations, TableSettings.checked(shared | wanted.data, "data"), image, folder)
+        refuse_renamed_observers(data, source, wanted.fixations)
         # The other table may hold the very trials that are held out.
         unseen = set(data.take(held_out).groups(["subject", "image"]))
         viewings = zip(source.trials["subject"], source.trials["image"], strict=True)

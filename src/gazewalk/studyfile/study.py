@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from gazewalk.data.mixups import refuse_two_spellings
 from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, as_seen, open_picture
 from gazewalk.data.reading import read_scanpaths
 from gazewalk.data.scanpaths import Scanpaths
@@ -42,6 +43,13 @@ class Study(BaseStudy):
             self.data.require_columns(self.by, "fit.by")
             for name, density in settings.densities.items():
                 self.data.require_columns(density.by, f"densities.{name}.by")
+            grouping = [
+                *self.by,
+                *settings.contrasts,
+                *(each for own in settings.densities.values() for each in own.by),
+            ]
+            for name in self.data.trials.columns.intersection([*grouping, settings.fit.split]):
+                refuse_two_spellings(name, self.data.trials[name].unique(), settings.data.fixations)
             self.held_out = held_out_trials(self.data, settings.fit, self.by)
         files = MechanismFiles(path.parent)
         self.known_models = catalogue.MODELS | {name: self._variant(name, files) for name in settings.models}

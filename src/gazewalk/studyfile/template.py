@@ -16,6 +16,7 @@ from gazewalk.errors import listing
 _REST = """
 # Nothing is cleaned unless it is declared here.
 # [data.cleaning]
+# keep = {{ {column} = {levels} }}  # only these rows, as for one experiment of several
 # shortest_ms = 50
 # min_observers = 5
 
@@ -28,9 +29,14 @@ _REST = """
 
 [fit]
 models = ["density", "scenewalk2023"]
+# by = ["subject", {condition}]  # each combination gets a fit. The default is subject, and task if there is one
 # max_fixations = 20  # of each trial; the default is all
 test_fraction = 0.25
 seed = 1
+
+# The levels of a column of by are compared by default. For comparisons of your own:
+# [contrasts.{condition}]
+# second_minus_first = {{ {first} = -1, {second} = 1 }}
 """
 
 
@@ -56,7 +62,7 @@ def _units(told: Survey) -> Iterator[str]:
         unit, *others = fixed.position_units
         yield f'position_unit = "{unit}"' + "".join(f'  # TODO: check; it may be "{other}"' for other in others)
         yield f'duration_unit = "{fixed.duration_unit}"'
-        yield f'origin = "{fixed.origin}"'
+        yield f'origin = "{fixed.origin or "top-left"}"' + ("" if fixed.origin else "  # TODO: check")
         return
     numbers = told.numbers()
     hints = dict.fromkeys(("x", "y", "duration", "time"), "")
@@ -68,11 +74,37 @@ def _units(told: Survey) -> Iterator[str]:
             f" This is the unit of time, which steps by {sampling_interval(numbers['time'].to_numpy()):.4g}."
         )
     yield f'position_unit = ""  # TODO: "px", "deg", "screen-fraction" or "image-fraction".{hints["x"]}{hints["y"]}'
-    yield f'duration_unit = ""  # TODO: "ms", "s" or "us".{hints["duration"]}{hints["time"]}'
+    yield f'duration_unit = ""  # TODO: "ms", "s", "us" or "ns".{hints["duration"]}{hints["time"]}'
     yield 'origin = "top-left"  # y points down; or "bottom-left" or "center", where y points up'
 
 
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def what_was_found(told: Survey) -> list[str]:
+    """Which column was taken for each role, and which could be conditions."""
+    taken = [f"{role} = {_quoted(names[0])}" for role, names in told.found.items() if len(names) == 1]
+    lines = [f"The columns' roles: {', '.join(taken) or 'none was recognised'}."]
+    for name, levels in told.possible_conditions.items():
+        use = "is the task, whose levels get their own fits" if name in told.found["task"] else "could be a condition"
+        lines.append(_one_line(f"{_quoted(name)} {use}: {listing(levels)}."))
+    return lines
+
+
+def _rest(told: Survey) -> str:
+    """Its examples use one of the file's own conditions, if it has any."""
+    name, levels = next(iter(told.possible_conditions.items()), ("task", ["count", "guess"]))
+    condition = "task" if name in told.found["task"] else name
+    words = {"column": name, "condition": condition, "first": levels[0], "second": levels[1]}
+    quoted = {key: _quoted(each) for key, each in words.items()}
+    return _REST.format(**quoted, levels=f"[{quoted['first']}, {quoted['second']}]")
+
+
 def _naming(told: Survey, unclear: list[str]) -> Iterator[str]:
+    yield from (f"# {line}" for line in what_was_found(told))
+    if not unclear:
+        yield '# columns = { task = "its name" }  # to give a role to another column'
     names = [name for name in told.sheet.table if name not in (LEFT_OUT, *told.sheet.roles.values())]
     if unclear:
         blanks = ", ".join(f'{role} = ""' for role in unclear)
@@ -84,7 +116,8 @@ def _naming(told: Survey, unclear: list[str]) -> Iterator[str]:
         if role in unclear and not told.found[role]:
             yield f'# constants = {{ {role} = "" }}  # in place of a column, if there is just one {role}'
         elif role in told.sheet.fallbacks and not told.found[role]:
-            yield f"# The {role} comes from the file's name, unless {{{role}}} in the pattern marks a part of it."
+            name = _quoted(told.sheet.fallbacks[role])
+            yield f"# The {role} is {name}, unless {{{role}}} in the pattern marks it in the path."
 
 
 def _choices(told: Survey) -> Iterator[str]:
@@ -92,7 +125,7 @@ def _choices(told: Survey) -> Iterator[str]:
         yield f'{key} = ""  # TODO: choose from {listing(map(_quoted, options), most=40)}'
     if told.has_two_eyes:
         yield 'eye = "right"  # the file has both; or "left"'
-    if told.sheet.format != TABLE and told.sheet.format.position_units[0] != "image-fraction":
+    if told.sheet.format.of_the_screen and told.sheet.format.position_units[0] != "image-fraction":
         yield '# offset = "centered"  # TODO, with screen_size_px, unless images filled the screen; or as [112, 84]'
     else:
         yield "# offset = [0, 0]  # where the image's origin lies in the data's coordinates"
@@ -110,14 +143,15 @@ def _image(told: Survey, first: Path, images: list[str], destination: Path) -> I
     else:
         yield '# folder = "stimuli"  # to draw fixations over the pictures, and to take their sizes from them'
         yield "# size_px = [1200, 960]  # TODO for positions in pixels: the image's size on the screen"
+    yield "# stretched = true  # if pictures of other shapes were stretched to size_px"
     screen = told.sheet.screen_px
     yield f"screen_size_px = {_pixels(screen)}" if screen else "# screen_size_px = [1920, 1080]"
     yield "# TODO: give size_deg, or pixels_per_degree, or the screen's size in px and cm and its distance."
     yield "# size_deg = [31.1, 24.9]\n# pixels_per_degree = 38.6\n# screen_size_cm = [53.1, 29.9]\n# distance_cm = 60"
 
 
-def study_template(fixations: str, destination: Path) -> str:
-    """A commented study file with what the first of the files tells."""
+def study_template(fixations: str, destination: Path) -> tuple[str, list[str]]:
+    """A commented study file with what the first of the files tells, and the lines of that which users should see."""
     files = matching_files(fixations)
     first = next(iter(files))
     told = survey(first)
@@ -138,4 +172,4 @@ def study_template(fixations: str, destination: Path) -> str:
         *_choices(told),
         *_image(told, first, images, destination),
     ]
-    return "\n".join([*lines, _REST])
+    return "\n".join([*lines, _rest(told)]), what_was_found(told)

@@ -54,7 +54,8 @@ def _fast_runs(gaze: Floats, measured: Bools, rate_hz: float, settings: RawSetti
         raise missing_extra("Finding fixations in raw gaze", "raw") from None
     velocity = pos2vel(gaze, rate_hz, "smooth" if rate_hz >= _FIVE_POINT_FROM_HZ else "neighbors")
     known = velocity[measured & ~np.isnan(velocity).any(axis=1)]
-    spread = compute_threshold(known) if len(known) else np.zeros(2)
+    with np.errstate(invalid="ignore"):  # in a steady drift, that variance can be negative
+        spread = compute_threshold(known, "engbert2003") if len(known) else np.zeros(2)
     spread = np.where(spread > 1e-6, spread, _FIXED_THRESHOLD / settings.threshold_sd)
     found = microsaccades(velocity, minimum_duration=0, threshold=spread, threshold_factor=settings.threshold_sd).frame
     return np.column_stack([found["onset"].to_numpy(), found["offset"].to_numpy() + 1]).astype(np.int64)

@@ -58,19 +58,21 @@ def _seconds(rows: pd.DataFrame, table: TableSettings, raw: RawSettings, source:
     return np.arange(len(rows)) / raw.sampling_rate_hz
 
 
-def _rate(times: Floats, table: TableSettings, raw: RawSettings, place: str) -> float:
-    rate = 1 / sampling_interval(times)
+def _check_rates(rates: Floats, table: TableSettings, raw: RawSettings, source: str) -> None:
+    """Of the trials together, since a webcam's rate varies."""
+    if not len(rates := rates[np.isfinite(rates)]):
+        return
+    rate = float(np.quantile(rates, 0.5, method="higher"))
     if not _RATES_HZ[0] <= rate <= _RATES_HZ[1]:
         raise InputError(
-            f'{place}: with duration_unit = "{table.duration_unit}", this trial was sampled at {rate:.4g} Hz. '
-            "Set duration_unit to the unit of the time column."
+            f'{source}: with duration_unit = "{table.duration_unit}", a typical trial was sampled at {rate:.4g} Hz. '
+            f"Set duration_unit to the unit of the time column. Finding fixations takes at least {_RATES_HZ[0]} Hz."
         )
     if raw.sampling_rate_hz and abs(rate / raw.sampling_rate_hz - 1) > _RATE_TOLERANCE:
         raise InputError(
-            f"{place}: this trial was sampled at {rate:.4g} Hz, but sampling_rate_hz is {raw.sampling_rate_hz:g}. "
-            "Correct it, or remove it to take each trial's rate from its times."
+            f"{source}: a typical trial was sampled at {rate:.4g} Hz, but sampling_rate_hz is "
+            f"{raw.sampling_rate_hz:g}. Correct it, or remove it to take each trial's rate from its times."
         )
-    return rate
 
 
 def _frames(rows: pd.DataFrame, times: Floats, read: Rows, table: TableSettings, folder: Path) -> Rows:
@@ -147,7 +149,12 @@ def _in_trials(read: Rows, keys: Sequence[str], table: TableSettings) -> tuple[p
         # Some trackers put an event in a row of its own, at a sample's time.
         time = rows["time"].to_numpy()
         repeated = ~starts & ~starts_of_runs(time)
-        named = named & ~((repeated | np.roll(repeated, -1)) & np.isnan(gaze[:, 0]))
+        is_empty = np.isnan(gaze[:, 0]) | (gaze == 0).all(axis=1)
+        named = named & ~((repeated | np.roll(repeated, -1)) & is_empty)
+        # Rows of zeros pad some tables, and a webcam repeats a frame's time.
+        named &= ~(is_empty & (time == 0) & ~starts)
+        kept = np.flatnonzero(named)
+        named[kept[~starts_of_runs(np.cumsum(starts)[kept], time[kept])]] = False
     viewing = np.cumsum(starts)[named]
     if not len(viewing):
         raise InputError(f"{read.source} has no samples with a time, a subject and an image.")
@@ -159,8 +166,8 @@ def _refuse_disorder(rows: pd.DataFrame, times: Floats, starts: Ints, place: Pla
     stalls[starts] = False
     if stalls.any():
         raise InputError(
-            f"{place(rows.index[stalls.argmax()])}: time does not advance. Sort the samples by trial and time, remove "
-            "repeated ones, and add a trial column if an image was shown twice in a row."
+            f"{place(rows.index[stalls.argmax()])}: time runs backwards. Sort the samples by trial and time, "
+            "and add a trial column if an image was shown twice in a row."
         )
     if len(starts) > 1 and len(starts) > len(rows) / 4:
         raise InputError(f"{place(rows.index[starts[1]])}: trials alternate. Sort the samples by trial and time.")
@@ -184,11 +191,13 @@ def fixations_from_samples(
     extents = replace(extents, screen_px=extents.screen_px or read.screen_px)
     degrees = geometry.to_degrees(gaze.T, table, extents)
     lost = np.isnan(gaze).any(axis=1) | geometry.is_placeholder(gaze.T, degrees, extents)
-    plausibility.check_positions(gaze[~lost].T, table, extents.take(~lost), read.source, samples=True)
+    plausibility.check_positions(gaze[~lost].T, table, extents.take(~lost), read.source)
     degrees[:, lost | geometry.is_out_of_sight(degrees, extents)] = np.nan
 
-    parts = []
-    for start, end in zip(starts.tolist(), [*starts[1:], len(rows)], strict=True):
+    parts, ends = [], [*starts[1:], len(rows)]
+    rates = 1 / np.array([sampling_interval(times[start:end]) for start, end in zip(starts, ends, strict=True)])
+    _check_rates(rates[ends - starts >= FEWEST_IN_A_TRIAL], table, raw, read.source)
+    for start, end, rate in zip(starts.tolist(), ends, rates, strict=True):
         span = slice(start, end)
         # Times count from the image's onset where that is given, or where they start below zero.
         shown = max(times[start], 0)
@@ -197,8 +206,9 @@ def fixations_from_samples(
         found = pd.DataFrame()
         if np.isnan(shown):
             found = pd.DataFrame({columns.LEFT_OUT: "missing image_onset"}, [0])
+        elif end - start >= FEWEST_IN_A_TRIAL and not _RATES_HZ[0] <= rate <= _RATES_HZ[1]:
+            found = pd.DataFrame({columns.LEFT_OUT: "trial sampled at under {} or over {} Hz".format(*_RATES_HZ)}, [0])
         elif end - start >= FEWEST_IN_A_TRIAL:
-            rate = _rate(times[span], table, raw, read.place(rows.index[start]))
             found = _trial_fixations(times[span] - shown, degrees[:, span].T, gaze[span], rate, raw)
         found = found if len(found) else pd.DataFrame({columns.LEFT_OUT: NO_FIXATION}, [0])
         parts.append(found.set_axis(found.index + start))

@@ -7,15 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from gazewalk.data import columns
 from gazewalk.data.delimited import CUT_OFF
 from gazewalk.data.settings import TableSettings
-from gazewalk.data.sheet import Format, Sheet
+from gazewalk.data.sheet import Format, NoFixations, Sheet
 from gazewalk.data.trackers import asc_trials
-from gazewalk.data.trackers.showings import FROM, UNTIL, during, file_stem
+from gazewalk.data.trackers.showings import FROM, during, file_stem, samples_during
 from gazewalk.data.values import as_numbers
 from gazewalk.errors import InputError
 
@@ -25,12 +24,8 @@ _NOT_A_SAMPLE = re.compile(r"\n[^\d\n][^\n]*")
 _FIXATION_FIELDS = ["eye", "onset", "end", "duration", "x", "y"]
 
 
-class NoFixations(InputError):
-    """The file may still have samples."""
-
-
 def recognises(head: str) -> bool:
-    return bool(re.search(r"^(?:\*\* CONVERTED FROM|START[ \t]+\d+[ \t.]|EFIX [LR] )", head, re.MULTILINE))
+    return bool(re.search(r"^(?:\*\*\sCONVERTED\sFROM|START\s+\d+[\s.]|EFIX\s+[LR]\s)", head, re.MULTILINE))
 
 
 @dataclass
@@ -75,36 +70,32 @@ def _message(words: list[str], place: str) -> tuple[float, str]:
 
 
 def _events(text: str, path: Path) -> _Events:
-    events = _Events()
-    has_trial_ids = bool(re.search(r"TRIALID\b", text))
-    trial = asc_trials.Trial(0)  # whatever comes before the first
+    events, timeline = _Events(), asc_trials.Timeline(asc_trials.trial_marker(text))
     for line, position, words in _event_lines(text):
         kind, place = words[0], f"{path}, line {line}"
         if kind == "EFIX":
             events.fixations[line] = [*words[1:7], *[""] * 6][:6]
+            timeline.fixation()
         elif kind == "MSG":
             time, message = _message(words, place)
-            if message.partition(" ")[0] == "TRIALID":
-                events.trials.append(trial := asc_trials.Trial(line, message.removeprefix("TRIALID").strip()))
-            elif message.startswith("GAZE_COORDS ") and len(words) >= 7:
+            if message.startswith("GAZE_COORDS ") and len(words) >= 7:
                 left, top, right, bottom = (_number(words, len(words) - k, place) for k in (4, 3, 2, 1))
                 events.screen_px = right - left + 1, bottom - top + 1
-            trial.messages.append((time, message))
+            timeline.message(line, time, message)
         elif kind == "START":
-            if not has_trial_ids:
-                events.trials.append(trial := asc_trials.Trial(line))
-            trial.start, trial.end = np.fmin(trial.start, _number(words, 1, place)), np.inf
+            timeline.start(line, _number(words, 1, place))
             eyes = [eye.lower() for eye in ("LEFT", "RIGHT") if eye in words]
             if events.recordings:
                 events.recordings[-1].ends = min(events.recordings[-1].ends, position)
             events.recordings.append(_Recording(line, eyes, position, len(text)))
         elif kind == "END" and events.recordings:
-            trial.end, events.recordings[-1].ends = _number(words, 1, place), position
+            timeline.end(_number(words, 1, place))
+            events.recordings[-1].ends = position
         elif "HREF" in words[1:2] or "PUPIL" in words[1:2]:
             raise InputError(
                 f"{place}: positions are {words[1]}, not screen pixels. Convert again with edf2asc -sg -eg."
             )
-    events.trials = [each for each in events.trials if not np.isnan(each.start)]
+    events.trials = timeline.recorded_trials()
     if not events.trials:
         raise InputError(f"{path} has no recording: no trial has a START line. Convert the EDF file again, whole.")
     return events
@@ -153,22 +144,20 @@ def _shown_samples(text: str, events: _Events, shown: pd.DataFrame, path: Path, 
     samples = pd.concat([_samples(text, recording, path, eye) for recording in events.recordings])
     if "x_left" in samples:
         samples = samples.drop(columns=["x", "y"], errors="ignore")  # so that the user is asked for an eye
-    showing = np.searchsorted(shown[FROM], samples["time"], side="right") - 1
-    inside = (showing >= 0) & (samples["time"].to_numpy() <= shown[UNTIL].to_numpy()[showing])
-    if not inside.any():
+    samples = samples_during(samples, samples["time"], shown)
+    if samples.empty:
         raise InputError(f"{path} has no samples in its trials. Convert the EDF file with them, or remove [data.raw].")
-    labels = shown.drop(columns=[FROM, UNTIL]).astype("category").take(showing[inside])
-    samples = samples[inside].assign(image_onset=shown[FROM].to_numpy()[showing[inside]])
-    return pd.concat([samples, labels.set_axis(samples.index)], axis="columns")
+    return samples
 
 
 def read_asc(text: str, path: Path, settings: TableSettings) -> Sheet:
     """The tracker's fixations or, for `[data.raw]`, its samples."""
     text = text.replace("\xa0", " ")  # as pasting through a word processor leaves
-    whole_lines, _, unfinished = text.rpartition("\n")
-    cut_fixation = unfinished.startswith("EFIX") and len(unfinished.split()) < 8
+    earlier, _, last = text.rstrip().rpartition("\n")
     # Only a fixation's line shows whether it is whole: its last field follows all that is read.
-    text = "\n" + (text if unfinished.startswith("EFIX") and not cut_fixation else whole_lines)
+    cut_fixation = last.startswith("EFIX") and len(last.split()) < 8
+    is_whole = not cut_fixation if last.startswith("EFIX") else text.endswith("\n")
+    text = "\n" + (text if is_whole else earlier)
     events = _events(text, path)
     shown = asc_trials.showings(events.trials, *asc_trials.chosen_messages(events.trials, path, settings))
     if len(backwards := shown.index[shown[FROM].diff() < 0]):

@@ -37,3 +37,12 @@ def during(fixations: pd.DataFrame, showings: pd.DataFrame) -> pd.DataFrame:
     outside = fixations[counts == 0].assign(**{LEFT_OUT: NOT_SHOWN})
     empty = labels[~np.isin(np.arange(len(labels)), showing)].assign(**{LEFT_OUT: NO_FIXATION})
     return pd.concat([inside, *(part for part in (outside, empty) if len(part))])
+
+
+def samples_during(samples: pd.DataFrame, time: pd.Series, showings: pd.DataFrame) -> pd.DataFrame:
+    """The samples that lie in a showing, with its labels and its start as their `image_onset`."""
+    showing = np.searchsorted(showings[FROM], time, side="right") - 1
+    inside = time.to_numpy() <= np.append(showings[UNTIL], -np.inf)[showing]
+    labels = showings.drop(columns=[FROM, UNTIL]).astype("category").take(showing[inside])
+    samples = samples[inside].assign(image_onset=showings[FROM].to_numpy()[showing[inside]])
+    return pd.concat([samples, labels.set_axis(samples.index)], axis="columns")
