@@ -434,11 +434,12 @@ def test_damaged_files_give_a_result_or_a_clear_error(tmp_path, name):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        (re.sub(r"png\t(\d+)", r"png\t1.\1", TOBII_STUDIO), "thousands separators"),
         (TOBII.replace("Group", "Gyro X"), "Tobii's glasses"),
         (TOBII.replace("Gaze event duration", "Other"), "no column 'Gaze event duration'"),
         ("id,start_timestamp,duration,start_frame_index,norm_pos_x,norm_pos_y\n1,2,3,4,0.5,0.5\n", "scene camera"),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_exports_that_cannot_serve_say_what_to_export(tmp_path, text, message):
     with pytest.raises(gw.InputError, match=message):

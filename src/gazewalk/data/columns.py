@@ -1,6 +1,7 @@
 """Which of a table's columns is which."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -87,7 +88,7 @@ _HEADER_NAMES = {*FIXATIONS.role_of, *SAMPLES.role_of, *SIZES.role_of, *_TRACKER
 
 
 def simplified(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def role_count(names: Iterable[str], declared: Mapping[str, str]) -> int:

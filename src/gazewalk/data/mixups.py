@@ -61,7 +61,7 @@ def _copies(signatures: pd.DataFrame) -> tuple[str, str] | None:
 
 
 def refuse_copied_observers(data: Scanpaths, source: str) -> None:
-    if pair := _copies(_signatures(data)):
+    if data.trials["subject"].nunique() > 1 and (pair := _copies(_signatures(data))):
         raise InputError(
             f"{source}: the observers '{pair[0]}' and '{pair[1]}' have the same scanpaths, so each would enter the "
             "other's maps. Remove the copy, or leave it out with drop under [data.cleaning]."

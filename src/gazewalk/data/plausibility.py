@@ -36,8 +36,9 @@ def _refuse_odd_observers(sizes: pd.Series, ratio: float, what: str, source: str
         )
 
 
-def check_units(rows: pd.DataFrame, table: TableSettings, source: str) -> None:
+def check_units(read: pd.DataFrame, usable: Ints, table: TableSettings, source: str) -> None:
     """Each observer's numbers against the others', and the durations against their declared unit."""
+    rows = read.take(usable[:: len(usable) // _MOST_POSITIONS + 1])
     is_placeholder = (rows["x"] == rows["y"]) & (rows["x"] % 1 == 0)
     sizes = rows[["duration"]].assign(reach=np.maximum(abs(rows["x"]), abs(rows["y"])).mask(is_placeholder))
     observers = sizes.groupby(rows["subject"], observed=True)

@@ -47,10 +47,12 @@ def read_scanpaths(source: Source, table: TableSettings, image: ImageSettings, f
         read, table = fixations_from_samples(read, table, image, folder)
     keys = trial_keys(read, table.conditions)
     ledger = Ledger(read)
-    rows, trial = arrange(_placeable(_in_seconds(read, table), keys, table, ledger), keys, read.place)
+    rows, trial = arrange(
+        _placeable(_in_seconds(read, table), keys, table, ledger), keys, read.place, read.format != TABLE
+    )
 
     usable = ledger.kept(rows)
-    plausibility.check_units(read.table[["subject", "x", "y", "duration"]].take(rows.index[usable]), table, read.source)
+    plausibility.check_units(read.table, rows.index.to_numpy()[usable], table, read.source)
     extents = image_extents(rows["image"].where(usable).ffill().bfill(), table, image, folder, read.source)
     extents = replace(extents, screen_px=extents.screen_px or read.screen_px)
     plausibility.check_screen(read, table, extents)

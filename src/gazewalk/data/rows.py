@@ -74,8 +74,11 @@ def read_rows(source: Source, settings: TableSettings, roles: columns.Roles, fol
         return f"{places[np.searchsorted(ends, row, side='right')]} {lines[row]}"
 
     table = _joined(parts, places, ragged=sheet.format != TABLE or sheet.row_word == "record")
-    for column in table.select_dtypes("category"):
-        table[column] = with_one_spelling_a_number(table[column], is_identifier=column in ("subject", "image", "trial"))
+    for column, labels in table.select_dtypes("category").items():
+        if (
+            alike := with_one_spelling_a_number(labels, is_identifier=column in ("subject", "image", "trial"))
+        ) is not labels:
+            table[column] = alike
     return Rows(table, name, place, sheet.screen_px, sheet.format, new_names)
 
 

@@ -103,7 +103,7 @@ def _with_viewings(rows: pd.DataFrame, viewing: Ints) -> pd.DataFrame:
     return rows.assign(trial=as_labels(own.mask(number > 1, own + " (" + number.astype(str) + ")")))
 
 
-def _refuse_implausible_trials(rows: pd.DataFrame, trial: Ints, place: Place) -> None:
+def _refuse_implausible_trials(rows: pd.DataFrame, trial: Ints, place: Place, has_one_clock: bool) -> None:
     counts = np.bincount(trial)
     if counts.max() > limits.MOST_FIXATIONS_IN_A_TRIAL:
         row = rows.index[np.argmax(trial == counts.argmax())]
@@ -111,16 +111,20 @@ def _refuse_implausible_trials(rows: pd.DataFrame, trial: Ints, place: Place) ->
             f"{place(row)}: the trial of {_name(rows, row)} has {counts.max():,} fixations, more than the limit of "
             f"{limits.MOST_FIXATIONS_IN_A_TRIAL:,}. Add a trial column or, if the rows are samples, [data.raw]."
         )
-    if "onset" in rows and "index" not in rows and (crowded := _crowded(rows, trial)).any():
+    if "onset" in rows and (has_one_clock or "index" not in rows) and (crowded := _crowded(rows, trial)).any():
         row = rows.index[np.argmax(crowded[trial])]
         raise InputError(
             f"{place(row)}: the fixations of {_name(rows, row)} overlap in time. {_SECOND_VIEWING} If there are two "
-            "eyes, add an eye column; if onsets have another unit than durations, set onset_unit."
+            "eyes, add an eye column; if onsets have another unit than durations, set onset_unit or "
+            "remove their thousands separators."
         )
 
 
-def arrange(rows: pd.DataFrame, keys: Sequence[str], place: Place) -> tuple[pd.DataFrame, Ints]:
-    """Sort rows by trial and time, and number them. Returns the rows and each one's trial."""
+def arrange(rows: pd.DataFrame, keys: Sequence[str], place: Place, has_one_clock: bool) -> tuple[pd.DataFrame, Ints]:
+    """Sort rows by trial and time, and number them. Returns the rows and each one's trial.
+
+    With `has_one_clock`, as in a tracker's export, onsets must fit the durations even where they do not give the order.
+    """
     trial = _numbered(rows, keys)
     if (viewing := _viewings(rows, trial)).any():
         rows = _with_viewings(rows, viewing)
@@ -128,7 +132,7 @@ def arrange(rows: pd.DataFrame, keys: Sequence[str], place: Place) -> tuple[pd.D
     order = _ordering(rows, trial, place)
     rows, trial = rows.take(order), trial[order]
     _refuse_duplicates(rows, trial, place)
-    _refuse_implausible_trials(rows, trial, place)
+    _refuse_implausible_trials(rows, trial, place, has_one_clock)
     if "index" not in rows:
         return rows.assign(index=rows.groupby(trial).cumcount() + 1), trial
     return rows.assign(index=rows["index"] + (rows["index"].min() == 0)), trial

@@ -37,15 +37,13 @@ def as_labels(column: pd.Series, missing: Collection[str] = ()) -> pd.Series:
 
 def with_one_spelling_a_number(labels: pd.Series, *, is_identifier: bool) -> pd.Series:
     """1 and 1.0 are one level, as are 0.5 and 0.50. Among identifiers, 3.1 and 3.10 may be two."""
-    known = labels.cat.categories
-    longer = known[known.str.fullmatch(r"-?\d+\.0" if is_identifier else r"-?\d+\.\d*0")]
-    spellings = {each.rstrip("0").rstrip("."): each for each in sorted(longer, key=len)}
-    new = (
-        known.map(lambda each: spellings.get(each.rstrip("0").rstrip(".") if each in longer else each, each))
-        if spellings
-        else known
-    )
-    return labels if new.equals(known) else pd.Series(pd.Categorical(new)[labels.cat.codes], labels.index)
+    known, pattern = labels.cat.categories.tolist(), r"-?\d+\.0" if is_identifier else r"-?\d+\.\d*0"
+    shortest = {
+        each: each.rstrip("0").rstrip(".") for each in known if each[-1:] == "0" and re.fullmatch(pattern, each)
+    }
+    longest = {shortest[each]: each for each in sorted(shortest, key=len)}
+    new = [longest.get(shortest.get(each, each), each) for each in known]
+    return labels if new == known else pd.Series(pd.Categorical(new)[labels.cat.codes], labels.index)
 
 
 def in_natural_order(labels: pd.Series) -> pd.Series:

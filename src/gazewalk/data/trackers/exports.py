@@ -55,7 +55,7 @@ def whole(sheet: Sheet, kept: pd.Series | bool = True) -> Sheet:
 def viewings(sheet: Sheet, names: Sequence[str | None]) -> pd.Series:
     """Each row's stretch of rows that agree in these columns, counted from 1."""
     rows = sheet.table
-    starts = starts_of_runs(np.zeros(len(rows)), *(rows[name] for name in names if name))
+    starts = starts_of_runs(np.zeros(len(rows)), *(as_labels(rows[name]) for name in names if name))
     return pd.Series(np.cumsum(starts), rows.index)
 
 

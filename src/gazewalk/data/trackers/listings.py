@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gazewalk.data import columns
+from gazewalk.data.delimited import MISSING
 from gazewalk.data.settings import TableSettings
 from gazewalk.data.sheet import Format, Sheet
 from gazewalk.data.trackers.exports import FRACTIONS, find, needed, present, result, says, whole
@@ -44,7 +45,7 @@ def _repeats(sheet: Sheet, roles: Mapping[str, str], settings: TableSettings) ->
     names = [name for name in sheet.table if name != columns.LEFT_OUT]
     found = columns.candidates(names, {**roles, **settings.columns}, sheet.source)
     rows = sheet.table[[name for each in found.values() for name in each]]
-    is_fixation = ~says(rows[roles["x"]].fillna("."), "").to_numpy()
+    is_fixation = ~rows[roles["x"]].fillna("").isin(MISSING).to_numpy()
     if found["trial"] and found["subject"]:
         return np.asarray(rows.duplicated() & is_fixation)
     return ~starts_of_runs(*(rows[name] for name in rows)) & is_fixation

@@ -70,7 +70,12 @@ def _milliseconds(sheet: Sheet, name: str, fixation: pd.Series, duration: pd.Ser
     """Pro Lab writes timestamps in ms or µs, often under one heading. Its durations, always in ms, tell which."""
     time = sheet.numbers(name)[name]
     spans = time.groupby(fixation).agg(["min", "max"]).diff(axis="columns")["max"]
-    return time / 1000 if (spans / duration.groupby(fixation).first()).max() > 30 else time
+    ratio = (spans / duration.groupby(fixation).first()).max()
+    if 0 < ratio < 1 / 30:
+        raise InputError(
+            f"{sheet.source}: {name} runs far too slowly for the durations. Remove any thousands separators."
+        )
+    return time / 1000 if ratio > 30 else time
 
 
 def read_export(sheet: Sheet, settings: TableSettings) -> Sheet:
