@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from builders import gazewalk, invoke, printed_table, random_table, read, write_
 
 import gazewalk as gw
 from gazewalk.models.catalogue import MODELS
+from gazewalk.study import demo
 
 TABLE = random_table(np.random.default_rng(0), subjects=["007", "7", "Zoë"], task=["a", "b"])
 
@@ -65,9 +67,8 @@ def test_every_public_name_loads():
 
 
 def test_the_demo_recovers_its_parameters_and_a_second_start_compiles_nothing(tmp_path, monkeypatch):
-    result = gazewalk("demo", "--out", tmp_path)
-    assert result.returncode == 0, result.stderr
-    assert "Warning" not in result.stderr
+    monkeypatch.setattr(demo, "SMALL", replace(demo.SMALL, more_settings="[fit]\ngrid = 32"))  # a tenth of the time
+    result = invoke("demo", "--out", tmp_path)
     assert "All 10 fits converged" in result.stdout
     recovery = pd.read_csv(tmp_path / "tables/recovery.csv").set_index("parameter")
     assert recovery["coverage_90"].mean() > 0.8

@@ -50,4 +50,8 @@ def prediction_tables(fits: Fits) -> dict[str, pd.DataFrame]:
                 by = study.by or ["subject"]
                 tables["group_means"][measure] = predictive.group_means(sources, measure, by, same_images=True)
                 tables["turning_angles"][measure] = predictive.by_turning_angle(sources, measure)
-    return {name: pd.concat(each, names=[" measure"]).reset_index(level=0) for name, each in tables.items() if each}
+    return {
+        name: pd.concat(each, names=[" measure"]).reset_index(level=0).reset_index(drop=True)
+        for name, each in tables.items()
+        if each
+    }
