@@ -55,7 +55,7 @@ def test_unequal_groups_give_welchs_interval_for_their_means_and_their_interacti
     wide = table.pivot_table("mean", ["group", "subject"], "task")
     for key, varies, values in (
         (("group", "young − old"), "between", wide.mean(axis="columns")),
-        (("task:group", "first × young − old"), "within and between", wide["b"] - wide["a"]),
+        (("task:group", "(first) × (young − old)"), "within and between", wide["b"] - wide["a"]),
     ):
         welch = stats.ttest_ind(values["young"], values["old"], equal_var=False)
         assert effects.loc[key, "varies"] == varies

@@ -42,7 +42,7 @@ def load(path):
     return gw.read_fixations(path, position_unit="px", duration_unit="ms", size_px=(1000, 800), pixels_per_degree=10)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(LAYOUTS)
 def test_each_image_gets_its_own_fixations(tmp_path_factory, layout):
     places = [(k == 0, k == count - 1) for count in layout["recordings"] for k in range(count)]

@@ -123,7 +123,7 @@ def test_pooling_finds_an_interaction_that_no_main_effect_shows(tmp_path):
     results = without_report(timed_study(tmp_path, table, "fixed = { q = 5 }", more))
     found = results.population.set_index("term")
     assert found["converged"].all()
-    for term, truth in {"age: young − old": 0, "task: b − a": 0, "age: young − old × task: b − a": -0.8}.items():
+    for term, truth in {"age: young − old": 0, "task: b − a": 0, "(age: young − old) × (task: b − a)": -0.8}.items():
         assert found.loc[term, "sd"] < 0.12
         assert found.loc[term, "mean"] == pytest.approx(truth, abs=4 * found.loc[term, "sd"])
         assert results.posterior(subject="(all)").draws[found.loc[term, "draws"]].mean() == pytest.approx(

@@ -9,7 +9,9 @@ import gazewalk as gw
 from gazewalk.fitting.correction import Correction
 from gazewalk.inference.influence import influence
 from gazewalk.inference.optimise import PRECISE, Surface, climb
-from gazewalk.runs.correction import needs_correction
+from gazewalk.report.summary import headlines
+from gazewalk.runs.correction import correction_of, needs_correction
+from gazewalk.runs.effects import effects_of
 from gazewalk.study import preflight
 from gazewalk.study.recovery import simulate_groups
 
@@ -44,14 +46,16 @@ def two_tasks(rng, observers=8, images=8, narrow=7.0):
 def test_maps_alone_make_no_task_effect_unless_the_correction_is_off(tmp_path):
     rng, found = np.random.default_rng(0), []
     for _ in range(4):
-        table = two_tasks(rng)
-        for correction in "auto", "none":
-            path = write_study(tmp_path, table, QUICK + f'[analysis]\ncorrection = "{correction}"')
-            found.append(run_quietly(path).effects.assign(correction=correction))
+        study = gw.load_study(write_study(tmp_path, table := two_tasks(rng), QUICK))
+        found.append(
+            effects_of(
+                study, correction_of(study, study.models["small"], "task", {}).run().assign(model="", density="")
+            )
+        )
     # Four standard normals' sum, over its SD.
-    z = pd.concat(found).groupby(["correction", "parameter"])["t"].sum() / 2
-    assert z["none", "gamma"] > 5
-    assert z["auto"].abs().max() < 3.5
+    assert (pd.concat(found).groupby("parameter")["t"].sum() / 2).abs().max() < 3.5
+    uncorrected = run_quietly(write_study(tmp_path, table, QUICK + '[analysis]\ncorrection = "none"')).effects
+    assert uncorrected.set_index("parameter").loc["gamma", "t"] > 3
 
 
 def test_a_true_effect_is_found_with_both_kinds_of_pooling_and_its_correction_is_stored(tmp_path, monkeypatch):
@@ -68,6 +72,14 @@ def test_a_true_effect_is_found_with_both_kinds_of_pooling_and_its_correction_is
 
     monkeypatch.setattr(Correction, "run", None)
     pd.testing.assert_frame_equal(run_quietly(path).effects, gw.load_results(tmp_path / "results").effects)
+
+
+def test_a_correction_that_fails_is_named_and_costs_no_other_result(tmp_path, monkeypatch):
+    monkeypatch.setattr(Correction, "run", lambda *_: 1 / 0)
+    results = run_quietly(write_study(tmp_path, two_tasks(np.random.default_rng(8), 3, 3), QUICK))
+    assert results.effects is None
+    assert len(results.parameters) == 12
+    assert any("could not be tested: division by zero" in line.text for line in headlines(results))
 
 
 def test_shared_supplied_maps_need_no_correction_unless_trials_differ_in_length(tmp_path):

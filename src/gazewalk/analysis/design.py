@@ -14,6 +14,10 @@ from gazewalk.arrays import Floats
 Factors = Mapping[str, Contrasts | None]
 
 
+def product_name(parts: Sequence[str]) -> str:
+    return parts[0] if len(parts) == 1 else " × ".join(f"({part})" for part in parts)
+
+
 class Term(NamedTuple):
     """A contrast, as weights on the model's values at some rows of predictors."""
 
@@ -24,7 +28,7 @@ class Term(NamedTuple):
 
     @property
     def labels(self) -> dict[str, str]:
-        return {"factor": ":".join(self.columns), "contrast": " × ".join(self.parts)}
+        return {"factor": ":".join(self.columns), "contrast": product_name(self.parts)}
 
     @property
     def on_coefficients(self) -> Floats | None:

@@ -14,7 +14,7 @@ def half_difference_variance(draws: Floats, log_likelihoods: Floats) -> Floats:
     """How far fits to two halves of the trials would lie from their mean, squared and averaged over all halvings.
 
     `draws` are [draw, parameter] and `log_likelihoods` [draw, trial]. A change in a trial's weight moves a posterior
-    mean by their covariance (Giordano & Broderick 2023), so nothing is fitted again.
+    mean by their covariance, so nothing is fitted again.
     """
     pulls = (draws - draws.mean(axis=0)).T @ (log_likelihoods - log_likelihoods.mean(axis=0)) / len(draws)
     return pulls.var(axis=1, ddof=1) * pulls.shape[1]

@@ -42,7 +42,7 @@ def plot_intervals(
     ax.axvline(0, color="0.5", linewidth=0.8)
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.5, -0.5)
-    ax.locator_params("x", nbins=5)
+    ax.locator_params("x", nbins=4)
 
 
 def contrasts_figure(table: pd.DataFrame, value: str, filled: str | None = None) -> Figure:

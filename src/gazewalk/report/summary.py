@@ -28,6 +28,9 @@ def headlines(results: Results) -> list[Text]:
         )
     elif results.posteriors:
         lines.append(Text(f"All {len(results.posteriors)} {'other ' if results.failures else ''}fits converged."))
+    for row in results.tables["untested"].itertuples() if "untested" in results.tables else ():
+        text = f"Effects on {row.model} with the density “{row.density}” could not be tested: {row.error}"
+        lines.append(Text(text, warning=True))
     lines += modes.warnings(results)
     for (model, density), rows in mean_gains(results.scores).groupby(["model", "density"], sort=False):
         gains = " and ".join(

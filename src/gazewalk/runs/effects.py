@@ -1,6 +1,6 @@
 """A study's tests of effects on parameters, and the estimates that they rest on."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from gazewalk.analysis.coupling import CENTERED
 from gazewalk.analysis.effects import parameter_effects
+from gazewalk.errors import InputError
 from gazewalk.fitting.correction import Correction, with_comparable_timer
 from gazewalk.inference.sensitivity import POWERS
 from gazewalk.models.model import Model
@@ -53,20 +54,16 @@ def with_durations(study: BaseStudy, model: Model, density: str, *estimates: pd.
     return rows.assign(model=model.name, density=density)[["model", "density", *rows]]
 
 
-def _estimates(fits: Fits, timers: Fits | None, correct: Correct) -> Iterator[pd.DataFrame]:
-    study = fits.study
-    for (name, density), rows in fits.parameters.groupby(["model", "density"], sort=False):
-        if not tested_parameters(study, model := study.models[name]):
-            continue
-        parts = [_posterior_means(fits, name, density)]
-        if needs_correction(study, model, density):
-            typical = rows.groupby("parameter", sort=False)["mean"].median().to_dict()
-            labels = FitName.of({"model": name, "density": density})
-            parts = [correct(correction_of(study, model, density, typical), labels)]
-        elif timers and "t_alpha" in model.timer_parameters and study.settings.analysis.correction != "none":
-            spatial = parts[0][~parts[0]["parameter"].isin(model.timer_parameters)]
-            parts = [spatial, _posterior_means(timers, CENTERED, density)]
-        yield with_durations(study, model, density, *parts)
+def _estimates(fits: Fits, timers: Fits | None, correct: Correct, model: Model, density: str) -> pd.DataFrame:
+    study, parts = fits.study, [_posterior_means(fits, model.name, density)]
+    if needs_correction(study, model, density):
+        typical = parts[0].groupby("parameter", sort=False)["mean"].median().to_dict()
+        labels = FitName.of({"model": model.name, "density": density})
+        parts = [correct(correction_of(study, model, density, typical), labels)]
+    elif timers and "t_alpha" in model.timer_parameters and study.settings.analysis.correction != "none":
+        spatial = parts[0][~parts[0]["parameter"].isin(model.timer_parameters)]
+        parts = [spatial, _posterior_means(timers, CENTERED, density)]
+    return with_durations(study, model, density, *parts)
 
 
 def of_each_model(study: BaseStudy, estimates: pd.DataFrame, analysis: Callable[..., pd.DataFrame]) -> pd.DataFrame:
@@ -88,7 +85,15 @@ def effects_of(study: BaseStudy, estimates: pd.DataFrame, value: str = "mean") -
 
 def effect_tables(fits: Fits, timers: Fits | None, correct: Correct) -> Mapping[str, pd.DataFrame]:
     """Pooled estimates borrow from each other, so tests start from the separate fits."""
-    if not design.has_tests(fits.study) or not (parts := list(_estimates(fits.separate or fits, timers, correct))):
-        return {}
-    estimates = pd.concat(parts, ignore_index=True)
-    return {"tested_estimates": estimates, "effects": effects_of(fits.study, estimates)}
+    study, separate, parts, failures = fits.study, fits.separate or fits, [], []
+    for name, density in separate.parameters[["model", "density"]].drop_duplicates().to_numpy().tolist():
+        if design.has_tests(study) and tested_parameters(study, study.models[name]):
+            try:
+                parts.append(_estimates(separate, timers, correct, study.models[name], density))
+            except (InputError, ArithmeticError, np.linalg.LinAlgError) as error:  # it must not cost the other results
+                failures.append({"model": name, "density": density, "error": str(error)})
+    tables = {"untested": pd.DataFrame(failures)} if failures else {}
+    if parts:
+        estimates = pd.concat(parts, ignore_index=True)
+        tables |= {"tested_estimates": estimates, "effects": effects_of(study, estimates)}
+    return tables

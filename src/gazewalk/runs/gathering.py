@@ -12,7 +12,6 @@ from gazewalk.runs.results import Command, OnDemand, Results
 from gazewalk.runs.scoring import scores
 from gazewalk.runs.simulations import simulations, sources
 from gazewalk.runs.spectra import Spectra, fixated_spectra
-from gazewalk.studyfile import design
 
 
 def results_of(fits: Fits, command: Command = "run", more_tables: Mapping[str, pd.DataFrame] | None = None) -> Results:
@@ -24,9 +23,8 @@ def results_of(fits: Fits, command: Command = "run", more_tables: Mapping[str, p
         tables["reliability"] = reliability(fits.separate or fits)
     if fits.separate:
         tables["separate_parameters"] = fits.separate.parameters
-    if "tested_estimates" in tables or not design.has_tests(study):  # contrasts are never shown uncorrected
-        population = population_table(fits, tables.get("tested_estimates"))
-        tables |= {} if population is None else {"population": population}
+    if (population := population_table(fits, tables.get("tested_estimates"))) is not None:
+        tables["population"] = population
 
     def spectra() -> Spectra:
         return fixated_spectra(study, sources(study, results.simulations))

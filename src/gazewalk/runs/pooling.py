@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gazewalk.analysis.design import Design, Term
+from gazewalk.analysis.design import Design, Term, product_name
 from gazewalk.errors import InputError
 from gazewalk.fitting.population import Contrast, Population
 from gazewalk.studyfile import design
@@ -22,7 +22,7 @@ def _design(study: BaseStudy, levels: Sequence[tuple[str, ...]]) -> Design:
 
 def _name(term: Term, study: BaseStudy) -> str:
     is_slope = term.columns[0] in design.covariates(study)
-    return term.parts[0] if is_slope else " × ".join(map("{}: {}".format, term.columns, term.parts))
+    return term.parts[0] if is_slope else product_name([*map("{}: {}".format, term.columns, term.parts)])
 
 
 def population_of(study: Study, levels: Sequence[tuple[str, ...]]) -> Population:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 from scipy import special
 
@@ -10,6 +9,7 @@ from gazewalk.arrays import generator
 from gazewalk.fitting.population import Quantity
 from gazewalk.fitting.posterior import Posterior
 from gazewalk.inference.sensitivity import POWERS, power_weights
+from gazewalk.runs.correction import needs_correction
 from gazewalk.runs.effects import effects_of
 from gazewalk.runs.fits import Fits
 from gazewalk.runs.pooling import contrast_names
@@ -67,7 +67,9 @@ def population_table(fits: Fits, tested_estimates: pd.DataFrame | None) -> pd.Da
             labels = {name: level for name, level in case.labels.items() if name not in study.by}
             is_own = (corrections["model"] == case.model.name) & (corrections["density"] == case.density)
             table = _table(fits.posteriors[case], corrections[is_own])
-            if study.settings.analysis.correction != "none":
-                table = table[~np.isin(table["parameter"], _ABSORB_THE_MAPS) | (table["kind"] != "contrast")]
+            is_shown = ~table["parameter"].isin(_ABSORB_THE_MAPS) | (study.settings.analysis.correction == "none")
+            # A contrast that needs the correction is never shown without it.
+            is_shown &= is_own.any() or not needs_correction(study, case.model, case.density)
+            table = table[is_shown | (table["kind"] != "contrast")]
             parts.append(table.assign(**labels)[[*labels, *table]])
     return pd.concat(parts, ignore_index=True) if parts else None
