@@ -2,6 +2,7 @@
 
 Each study has two tasks with maps of their own, which are estimated from its fixations. In the kind `null`, an
 observer's parameters differ between tasks by chance alone. In `power`, `sigma_a` is a quarter smaller in one task.
+In `noise`, the share of random targets is 0.05 in one task and 0.002 in the other.
 """
 
 import argparse
@@ -48,7 +49,7 @@ def task_maps(rng, images):
 
 def simulated(kind, rng):
     """The fixations, whether the study's maps are by task, and its design in words."""
-    observers, images = (20, 15) if kind == "power" else (rng.integers(10, 31), rng.integers(8, 16))
+    observers, images = (20, 15) if kind != "null" else (rng.integers(10, 31), rng.integers(8, 16))
     is_between, lengths = kind == "null" and rng.random() < 0.3, {"a": 20, "b": 20}
     if kind == "null" and rng.random() < 0.5:
         lengths[rng.choice(["a", "b"])] = rng.integers(7, 16)
@@ -67,9 +68,12 @@ def simulated(kind, rng):
     # With a coupling, the task with more peaked maps really has longer fixations.
     truths["coupling"] *= (is_coupled := rng.random() < 0.5)
     truths.loc[truths["task"] == "b", "sigma_a"] *= 0.75 if kind == "power" else 1
+    noise = dict(zip("ab", rng.permutation([0.05, 0.002]), strict=True)) if kind == "noise" else {"a": 0, "b": 0}
+    if kind == "noise":
+        truths["log10_zeta"] += np.log10(truths["task"].map(noise)) - TYPICAL["log10_zeta"]
     data = simulate_groups(MODEL, template, task_maps(rng, images), truths, ["subject", "task"], rng)
     design = {"observers": observers, "between": is_between, "shortest": min(lengths.values()), "coupled": is_coupled}
-    return data.export(), design | {"by_task": rng.random() < 0.7}
+    return data.export(), design | {"by_task": rng.random() < 0.7, "noise": noise["b"] - noise["a"]}
 
 
 def effects(table, by_task, with_fits):
@@ -87,6 +91,7 @@ def effects(table, by_task, with_fits):
 def summarise(tests, kind):
     studies, tests = tests["study"].nunique(), tests[~tests["coupled"] | (tests["parameter"] != "mean_duration")]
     truth = np.where((tests["parameter"] == "sigma_a") & (kind == "power"), -0.25 * TYPICAL["sigma_a"], 0)
+    truth += np.where(tests["parameter"] == "zeta", tests["noise"], 0)
     tests = tests.assign(holm=tests["p_holm"] < 0.05, covered=(tests["low"] < truth) & (truth < tests["high"]))
     columns = {"after_holm": ("holm", "sum"), "covered": ("covered", "mean"), "mean_t": ("t", "mean")}
     print(tests.groupby("parameter", sort=False).agg(**columns, sd_t=("t", "std"), se=("se", "median")).round(3))
@@ -97,7 +102,7 @@ def summarise(tests, kind):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=["null", "power"])
+    parser.add_argument("kind", choices=["null", "power", "noise"])
     parser.add_argument("--studies", type=int, default=100)
     parser.add_argument("--first", type=int, default=0, help="The first study's seed.")
     parser.add_argument("--with-fits", action="store_true", help="Also make the observers' fits, as a run does.")

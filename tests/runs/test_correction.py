@@ -11,7 +11,7 @@ from gazewalk.inference.influence import influence
 from gazewalk.inference.optimise import PRECISE, Surface, climb
 from gazewalk.report.summary import headlines
 from gazewalk.runs.correction import correction_of, needs_correction
-from gazewalk.runs.effects import effects_of
+from gazewalk.runs.effects import effects_of, with_durations
 from gazewalk.study import preflight
 from gazewalk.study.recovery import simulate_groups
 
@@ -33,12 +33,12 @@ test_fraction = 0
 QUICK = SETTINGS + 'sampler = "map"\n'
 
 
-def two_tasks(rng, observers=8, images=8, narrow=7.0):
+def two_tasks(rng, observers=8, images=8, narrow=7.0, log10_zeta=(-2, -2)):
     """One task's maps are broad and the other's peaked."""
     shapes = {"broad": lambda: blob_map(rng, 16, 12) ** 0.5, "peaked": lambda: blob_map(rng, 16, 4) ** 2}
     maps = {(image, task): make() for task, make in shapes.items() for image in range(1, images + 1)}
     template = read(random_table(rng, observers, images, 15, task=list(shapes)))
-    truths = pd.DataFrame({"task": list(shapes), "sigma_a": [7, narrow]})
+    truths = pd.DataFrame({"task": list(shapes), "sigma_a": [7, narrow], "log10_zeta": log10_zeta})
     model, maps = gw.model("scenewalk2023", timing="none"), gw.densities_from_arrays(maps, by=["task"], grid=16)
     return simulate_groups(model, template, maps, truths, ["task"], rng).export()
 
@@ -72,6 +72,17 @@ def test_a_true_effect_is_found_with_both_kinds_of_pooling_and_its_correction_is
 
     monkeypatch.setattr(Correction, "run", None)
     pd.testing.assert_frame_equal(run_quietly(path).effects, gw.load_results(tmp_path / "results").effects)
+
+
+def test_an_effect_on_random_targets_has_its_true_size_though_one_task_has_almost_none(tmp_path):
+    table = two_tasks(np.random.default_rng(9), images=16, log10_zeta=np.log10([0.001, 0.3]))
+    study = gw.load_study(write_study(tmp_path, table, QUICK.replace("log10_zeta = -2", "gamma = 1, sigma_a = 7")))
+    model = study.models["small"]
+    [effect] = effects_of(
+        study, with_durations(study, model, "task", correction_of(study, model, "task", {}).run())
+    ).itertuples()
+    assert effect.parameter == "zeta"
+    assert abs(effect.estimate - 0.299) < 3.5 * effect.se < 0.299
 
 
 def test_a_correction_that_fails_is_named_and_costs_no_other_result(tmp_path, monkeypatch):

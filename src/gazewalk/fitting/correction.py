@@ -19,6 +19,7 @@ from gazewalk.density.base import Densities
 from gazewalk.density.recalibrated import Recalibration
 from gazewalk.fitting.conditions import ConditionFit, fit_condition
 from gazewalk.fitting.method import METHOD_VERSION
+from gazewalk.models.definition import NOISE
 from gazewalk.models.model import Model
 from gazewalk.models.simulation import simulate
 
@@ -27,11 +28,33 @@ MOST_CELLS = 64
 # The simulated maps lack whatever detail the data could not show, so the bias is known to about this share of itself.
 BIAS_DOUBT = 0.35
 _FARTHEST_OBSERVER = 1.5  # in the prior's SDs
+# A map's errors add to the share of random targets. Their bias is thus the same for every ζ, but not for every log ζ.
+NOISE_SHARE = "zeta"
 
 
 def with_comparable_timer(model: Model) -> Model:
     """t_alpha and t_beta change with how peaked the maps are, and the centred timer's parameters do not."""
     return model.variant(timing="centered") if "t_alpha" in model.timer_parameters else model
+
+
+def _with_noise_share(values: pd.DataFrame) -> pd.DataFrame:
+    """From a column for each parameter."""
+    return values.assign(**{NOISE_SHARE: 10 ** values[NOISE]}) if NOISE in values else values
+
+
+def _units_with_noise_share(units: pd.DataFrame) -> pd.DataFrame:
+    """In place of the rows of its logarithm."""
+    logs = units[is_noise := units["parameter"] == NOISE]
+    share, error = 10 ** logs["estimate"], np.sqrt(logs["error_variance"])
+    slope = share * np.sinh(np.log(10) * error) / error
+    shares = logs.assign(
+        **{name: share + slope * (each - logs["estimate"]) for name, each in logs.filter(like="mean").items()},
+        **{name: slope**2 * logs[name] for name in ("error_variance", "prior_variance")},
+        parameter=NOISE_SHARE,
+        estimate=share,
+        sd=slope * logs["sd"],
+    )
+    return pd.concat([units[~is_noise], shares]).sort_index()
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +164,9 @@ class Correction:
             self._fits(self._null_study(fits, values, rng, jobs), center.to_dict(), fits, jobs)
             for _ in range(NULL_SIMULATIONS)
         ]
-        found = pd.concat(pd.DataFrame(fit.estimates for fit in null) for null in nulls).groupby(level=0)
+        table, values = _units_with_noise_share(table), _with_noise_share(values)
+        simulated = pd.concat(pd.DataFrame(fit.estimates for fit in null) for null in nulls)
+        found = _with_noise_share(simulated).groupby(level=0)
         true = pd.DataFrame(values.reindex(self.data.trials["subject"].iloc[own]).mean() for own in self._members)
         errors = pd.DataFrame({"bias": (found.mean() - true).stack(), "spread": found.var().stack()})
         table = table.join(errors, on=["condition", "parameter"])

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from gazewalk.analysis.effects import COMMON_SD, condition_means, random_effects
-from gazewalk.fitting.correction import NULL_SIMULATIONS
+from gazewalk.fitting.correction import NOISE_SHARE, NULL_SIMULATIONS
 from gazewalk.plots.estimates import contrasts_figure
 from gazewalk.report import modes
 from gazewalk.report.items import Item, Picture, Section, Table, Text
@@ -16,6 +16,7 @@ from gazewalk.runs.results import Results
 from gazewalk.studyfile import design
 
 _TITLE = "Effects on parameters"
+_MEANINGS = {NOISE_SHARE: "the share of random targets", MEAN_DURATION: "in seconds"}
 _SHOWN = ["model", "density", "parameter", "contrast", "varies", "estimate", "low", "high", "df", "t", "p", "p_holm"]
 
 
@@ -48,10 +49,12 @@ def _method(results: Results, estimates: pd.DataFrame) -> Iterator[Text]:
             "separate fit, and tests are on a Box–Cox scale. These are effects given the maps: they take the maps to "
             "describe where people look in every condition."
         )
-    timing = f" {MEAN_DURATION} is in seconds." if (estimates["parameter"] == MEAN_DURATION).any() else ""
+    notes = "".join(
+        f" {name} is {meaning}." for name, meaning in _MEANINGS.items() if name in set(estimates["parameter"])
+    )
     yield Text(
         "Observers may differ in their effects, and groups in their variance. Estimates are in the parameter's own "
-        f"units.{timing} p_holm corrects for all tests of one model and density."
+        f"units.{notes} p_holm corrects for all tests of one model and density."
     )
 
 

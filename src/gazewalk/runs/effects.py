@@ -9,8 +9,9 @@ import pandas as pd
 from gazewalk.analysis.coupling import CENTERED
 from gazewalk.analysis.effects import parameter_effects
 from gazewalk.errors import InputError
-from gazewalk.fitting.correction import Correction, with_comparable_timer
+from gazewalk.fitting.correction import NOISE_SHARE, Correction, with_comparable_timer
 from gazewalk.inference.sensitivity import POWERS
+from gazewalk.models.definition import NOISE
 from gazewalk.models.model import Model
 from gazewalk.runs.correction import correction_of, needs_correction
 from gazewalk.runs.fits import Fits
@@ -48,6 +49,8 @@ def _posterior_means(fits: Fits, model: str, density: str) -> pd.DataFrame:
 def with_durations(study: BaseStudy, model: Model, density: str, *estimates: pd.DataFrame) -> pd.DataFrame:
     """Of these estimates and the mean durations, those that are tested."""
     names, rows = tested_parameters(study, model), pd.concat([*estimates, _mean_durations(study)], ignore_index=True)
+    if NOISE in names:
+        names.insert(names.index(NOISE), NOISE_SHARE)
     rows = rows[rows["parameter"].isin(names)].sort_values(
         "parameter", key=lambda each: each.map(names.index), kind="stable"
     )

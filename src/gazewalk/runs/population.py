@@ -9,6 +9,7 @@ from gazewalk.arrays import generator
 from gazewalk.fitting.population import Quantity
 from gazewalk.fitting.posterior import Posterior
 from gazewalk.inference.sensitivity import POWERS, power_weights
+from gazewalk.models.definition import NOISE
 from gazewalk.runs.correction import needs_correction
 from gazewalk.runs.effects import effects_of
 from gazewalk.runs.fits import Fits
@@ -68,8 +69,8 @@ def population_table(fits: Fits, tested_estimates: pd.DataFrame | None) -> pd.Da
             is_own = (corrections["model"] == case.model.name) & (corrections["density"] == case.density)
             table = _table(fits.posteriors[case], corrections[is_own])
             is_shown = ~table["parameter"].isin(_ABSORB_THE_MAPS) | (study.settings.analysis.correction == "none")
-            # A contrast that needs the correction is never shown without it.
-            is_shown &= is_own.any() or not needs_correction(study, case.model, case.density)
+            if needs_correction(study, case.model, case.density):  # a contrast is never shown without it
+                is_shown &= is_own.any() & (table["parameter"] != NOISE)
             table = table[is_shown | (table["kind"] != "contrast")]
             parts.append(table.assign(**labels)[[*labels, *table]])
     return pd.concat(parts, ignore_index=True) if parts else None

@@ -13,9 +13,11 @@ from gazewalk.analysis.power import Effect, Pilot, power
 from gazewalk.arrays import Ints, generator
 from gazewalk.density.base import ReadyDensities
 from gazewalk.errors import InputError, choices
+from gazewalk.fitting.correction import NOISE_SHARE
 from gazewalk.fitting.fit import checked_fit
 from gazewalk.fitting.method import Method
 from gazewalk.fitting.workers import run_fits
+from gazewalk.models.definition import NOISE
 from gazewalk.models.model import Model
 from gazewalk.progress import Progress, no_progress
 from gazewalk.runs.correction import correction_of, needs_correction
@@ -100,7 +102,10 @@ class _Pilots:
         data = simulate_groups(self.model, template, maps, truths, _BY, self.rng)
         study = Study(self.study.path, settings.model_copy(update=changed), data)
         rows = correction_of(study, self.model, "maps", self.typical).run(self.jobs)
-        rows = rows[rows["parameter"] == self.parameter].merge(truths[_BY].assign(truth=truths[self.parameter]))
+        tested = NOISE_SHARE if self.parameter == NOISE else self.parameter
+        rows = rows[rows["parameter"] == tested].merge(truths[_BY].assign(truth=truths[self.parameter]))
+        if self.parameter == NOISE:  # a linear change of scale leaves the test as it is
+            rows[["mean", COMMON_SD]] /= np.log(10) * 10 ** self.typical[NOISE]
         # What a condition's estimates have in common is in `common_sd`.
         return rows.assign(mean=rows["mean"] - (rows["mean"] - rows["truth"]).groupby(rows["task"]).transform("mean"))
 
