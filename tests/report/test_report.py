@@ -109,17 +109,13 @@ def answer(study):
 
 
 def test_saliency_lengthens_potsdams_fixations_but_not_shuffled_ones(potsdam):
-    settings = potsdam.settings.model_copy(update={"fit": potsdam.settings.fit.model_copy(update={"by": ()})})
-    table, maps = potsdam.data.table, {"pooled": potsdam.densities()}
-    shuffled = table.assign(duration=np.random.default_rng(0).permutation(table["duration"]))
-    real, null = (
-        answer(
-            gw.Study(potsdam.path, settings, read(each, duration_unit="s", size_deg=tuple(potsdam.data.size[0])), maps)
-        )
-        for each in (table, shuffled)
+    assert answer(potsdam)["answer"] == "yes"
+    table = potsdam.data.table
+    shuffled = table.assign(
+        duration=table.groupby("subject")["duration"].transform(np.random.default_rng(0).permutation)
     )
-    assert real["answer"] == "yes"
-    assert abs(null["coupling_mean"]) < null["coupling_high"] - null["coupling_low"] < abs(real["coupling_mean"])
+    data = read(shuffled, duration_unit="s", size_deg=tuple(potsdam.data.size[0]))
+    assert answer(gw.Study(potsdam.path, potsdam.settings, data, {"pooled": potsdam.densities()}))["answer"] == "no"
 
 
 def test_trials_without_a_turn_still_get_a_report(tmp_path):
