@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from gazewalk.analysis.clustered import ClusteredRegression, Estimate
+from gazewalk.analysis.clustered import ClusteredRegression
 from gazewalk.analysis.design import Design, Factors, Term
-from gazewalk.analysis.effects import by_observer, estimate_of
+from gazewalk.analysis.effects import by_observer
 from gazewalk.analysis.intervals import LEVEL
 from gazewalk.analysis.mixed import MixedFit, mixed_model
 from gazewalk.analysis.predictive import Sources, measured
@@ -39,9 +39,9 @@ def _across_observers_and_images(values: Floats, trials: pd.DataFrame, design: D
     noise = (residuals - of_image - of_observer).to_numpy() ** 2
 
     def test(term: Term) -> dict[str, float]:
-        found: Estimate = estimate_of(term, observers)
+        found = observers.estimate(term.on_coefficients)
         with suppress(InputError):  # with too few images, the claim is about these images
-            other = estimate_of(term, images)
+            other = images.estimate(term.on_coefficients)
             excess = max(other.variance - min(other.weights**2 @ noise, found.variance), 0)
             found = found.widened(excess, other.df)
         return found.test()
@@ -51,8 +51,7 @@ def _across_observers_and_images(values: Floats, trials: pd.DataFrame, design: D
 
 def _as_in_the_paper(fit: MixedFit, samples: Floats) -> Test:
     def test(term: Term) -> dict[str, float]:
-        if (weights := term.on_coefficients) is None:
-            raise InputError("Some combination of their levels has no data.")
+        weights = term.on_coefficients
         estimate, error = weights @ fit.beta, np.sqrt(weights @ fit.covariance @ weights)
         low, high = array_stats.hdi(samples @ weights, LEVEL)
         return {"estimate": estimate, "low": low, "high": high, "se": error, "t": estimate / error}

@@ -10,6 +10,7 @@ from scipy import linalg
 
 from gazewalk.analysis.contrasts import Contrasts, contrast_matrix, levels_of
 from gazewalk.arrays import Floats
+from gazewalk.errors import InputError
 
 Factors = Mapping[str, Contrasts | None]
 
@@ -31,8 +32,10 @@ class Term(NamedTuple):
         return {"factor": ":".join(self.columns), "contrast": product_name(self.parts)}
 
     @property
-    def on_coefficients(self) -> Floats | None:
-        return None if self.rows is None else self.weights @ self.rows
+    def on_coefficients(self) -> Floats:
+        if self.rows is None:
+            raise InputError("Some combination of their levels has no data.")
+        return self.weights @ self.rows
 
 
 class _Factor(NamedTuple):

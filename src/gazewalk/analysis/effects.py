@@ -37,12 +37,6 @@ def by_observer(values: Floats, rows: pd.DataFrame, design: Design, factors: Fac
     return ClusteredRegression(values, design.predictors, rows["subject"], groups)
 
 
-def estimate_of(term: Term, regression: ClusteredRegression) -> Estimate:
-    if term.on_coefficients is None:
-        raise InputError("Some combination of their levels has no data.")
-    return regression.estimate(term.on_coefficients)
-
-
 class _OneParameter:
     def __init__(
         self, table: pd.DataFrame, whole: pd.DataFrame, factors: Factors, covariates: Sequence[str], value: str
@@ -75,7 +69,8 @@ class _OneParameter:
         for term in self.design.terms():
             row = term.labels | {"varies": self.varies(term), "observers": len(self.plain.counts)}
             try:
-                plain, test = (self._with_common_error(estimate_of(term, each)).test() for each in (self.plain, tested))
+                found = (each.estimate(term.on_coefficients) for each in (self.plain, tested))
+                plain, test = (self._with_common_error(each).test() for each in found)
             except InputError as error:
                 yield row | {"note": f"Not tested. {error}"}
             else:
@@ -91,7 +86,7 @@ class _OneParameter:
         for term in intercept, *self.design.terms():
             if self.varies(term) == "within":
                 with suppress(InputError):  # the table of effects says why
-                    variance = self.plain.variance_of_clusters(estimate_of(term, self.plain), noise)
+                    variance = self.plain.variance_of_clusters(self.plain.estimate(term.on_coefficients), noise)
                     yield f"observer: {term.labels['contrast']}", variance
         yield "residual", float(noise.mean())
 

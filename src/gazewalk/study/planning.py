@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gazewalk.analysis.design import Design
 from gazewalk.analysis.effects import COMMON_SD
 from gazewalk.analysis.power import Effect, Pilot, power
 from gazewalk.arrays import Ints, generator
@@ -22,8 +21,8 @@ from gazewalk.models.model import Model
 from gazewalk.progress import Progress, no_progress
 from gazewalk.runs.correction import correction_of, needs_correction
 from gazewalk.runs.effects import tested_parameters
+from gazewalk.runs.pooling import contrast_names
 from gazewalk.study.recovery import simulate_groups
-from gazewalk.studyfile import design
 from gazewalk.studyfile.densities import DensitySettings
 from gazewalk.studyfile.study import Study
 
@@ -117,9 +116,8 @@ class _Pilots:
 
 def _tests(study: Study, model: Model) -> int:
     """How many the report would make. A study of one condition stands for one of two."""
-    groups = design.with_group_columns(study, study.data.trials[study.by].drop_duplicates()) if study.by else None
-    terms = [] if groups is None else list(Design(groups, design.factors(study), design.covariates(study)).terms())
-    return max(len(terms), 1) * max(len(tested_parameters(study, model)), 1)
+    terms = len(contrast_names(study)) if study.by else 0
+    return max(terms, 1) * max(len(tested_parameters(study, model)), 1)
 
 
 def plan_study(
@@ -176,6 +174,7 @@ def plan_study(
         needs_correction(study, chosen, density) or (is_estimated and study.settings.analysis.correction != "none")
     )
     pilots = _Pilots(study, chosen, parameter, effect, typical, generator("planning", study.settings.fit.seed), jobs)
+    tests = _tests(study, chosen)
     rows: list[dict[str, float]] = []
     for count in trials:
         for k, people in enumerate(observers):
@@ -184,6 +183,6 @@ def plan_study(
                 pilot, converged = pilots.of_corrected_estimates(people, count, fits)
             elif not k:
                 pilot, converged = pilots.of_posterior_means(count, fits)
-            found = power(pilot, effect, people, _tests(study, chosen), pilots.rng)
+            found = power(pilot, effect, people, tests, pilots.rng)
             rows.append({"observers": people, "trials": count, **found, "converged": converged})
     return pd.DataFrame(rows)
