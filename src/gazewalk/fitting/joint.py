@@ -13,7 +13,7 @@ from gazewalk.arrays import Floats, fingerprint, generator
 from gazewalk.fitting.blocks import Block, blocks
 from gazewalk.fitting.estimates import estimated
 from gazewalk.fitting.fit import Fit, serial_linear_algebra
-from gazewalk.fitting.parts import Part
+from gazewalk.fitting.parts import DEPTH, Part
 from gazewalk.fitting.population import Population
 from gazewalk.fitting.posterior import Posterior
 from gazewalk.inference.joint.hierarchy import Hierarchy
@@ -21,6 +21,7 @@ from gazewalk.inference.joint.sampler import joint_sampler
 from gazewalk.inference.joint.start import Start, as_one, find_start, joined
 from gazewalk.inference.joint.target import JointTarget
 from gazewalk.inference.optimise import Peak, Surface, completed
+from gazewalk.inference.peaks import NEGLIGIBLE
 from gazewalk.inference.target import Mapper, Sample
 from gazewalk.models.batches import available_cores
 from gazewalk.models.likelihood import Likelihood
@@ -95,7 +96,7 @@ class _Family:
 
     def _start(self) -> Start:
         searches = [block.search(self.method.sampler) for block in self.members]
-        if known := [self.first.to_points(each) for each in self.fit.peaks]:
+        if known := [self.first.to_points(each[each[DEPTH] < 2 * NEGLIGIBLE]) for each in self.fit.peaks]:
             guesses = np.array([[each[0] for each in known]])
         else:
             order = self.rng.permutation(len(searches))

@@ -17,7 +17,7 @@ from gazewalk.inference.target import Mapper
 
 _MOST_OWN_TERMS, _HIGHEST_DEGREE = 130, 6
 _POINTS_A_TERM = 2.5
-_WORTH_THREADS = 0.05  # the share of points that are evaluated directly
+_WORTH_THREADS = 0.5  # the mean cost of a unit's direct evaluations, in a walker's moves
 _MOST_ERROR = 0.4  # nats. Between sparse design points, a polynomial can have spikes that would trap a chain
 _OUTSIDE = 3e-4  # the share of Gaussian design points that would lie beyond a polynomial's reach
 _OFFSETS = (1e-3, 0.3, 10)  # of a probability's mean. Adding more before the logarithm makes it more nearly linear
@@ -182,6 +182,8 @@ class Emulator:
         def directly(k: int) -> None:
             values[k, is_far[k]] = units[k].log_likelihoods[0](points[is_far[k], k])
 
-        mapper: Mapper = self._target.mapper if is_far.mean() > _WORTH_THREADS else map
-        list(mapper(directly, np.flatnonzero(is_far.any(axis=1)).tolist()))
+        some = np.flatnonzero(is_far.any(axis=1)).tolist()
+        is_dear = len(some) > 1 and is_far.sum() * self._target.cost > _WORTH_THREADS * len(some)
+        mapper: Mapper = self._target.mapper if is_dear else map
+        list(mapper(directly, some))
         return values.T

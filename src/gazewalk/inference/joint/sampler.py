@@ -173,8 +173,12 @@ def _approximations(chains: Chains) -> Iterator[_Approximation]:
 def joint_sampler(target: JointTarget, rng: np.random.Generator, budget: int) -> JointSample:
     """Sample until the diagnostics are met, or every unit's likelihood has been evaluated about `budget` times."""
     chains = Chains(target, rng, budget)
-    emulator, _ = chains.emulator(_ROUGH_VARIANCE_A_UNIT * len(target.units))
-    chains.run_on(emulator if emulator.direct_share <= _USELESS else target.log_likelihoods(0), emulator.direct_share)
+    # One polynomial cannot span a unit's modes, so a population first gets the time to rule some out.
+    emulator = None
+    if not (target.modes and target.hierarchy.is_pooled):
+        emulator, _ = chains.emulator(_ROUGH_VARIANCE_A_UNIT * len(target.units))
+    share = emulator.direct_share if emulator else 1.0
+    chains.run_on(emulator if emulator and share <= _USELESS else target.log_likelihoods(0), share)
     for count in _WARM_UP:
         chains.warm_up(count, sites=count < _WARM_UP[-1])
     for guide in _approximations(chains):

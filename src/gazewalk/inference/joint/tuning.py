@@ -13,6 +13,8 @@ from gazewalk.inference.joint.proposals import jumps
 from gazewalk.inference.joint.target import JointTarget, LogLikelihoods
 from gazewalk.inference.joint.walkers import Visit, Walkers
 from gazewalk.inference.joint.whitening import Sites, gaussian_draws
+from gazewalk.inference.mixture import Mixture
+from gazewalk.inference.peaks import NEGLIGIBLE
 from gazewalk.inference.screening import fit_correction
 
 _MOST_WALKERS_A_CHAIN, _MOST_WALKING_UNITS = 12, 4096
@@ -83,6 +85,17 @@ class Chains:
         if target.modes:
             seen = self.recent(min(_ADAPTED_POINTS, len(late) * len(late[0].points)))[..., target.hierarchy.own]
             walkers.jumps = {unit: jumps(modes, seen[:, unit], self.rng) for unit, modes in target.modes.items()}
+            walkers.settled = {
+                unit for unit, modes in target.modes.items() if self._is_settled(unit, modes, seen[:, unit])
+            }
+
+    def _is_settled(self, unit: int, modes: Mixture, seen: Floats) -> bool:
+        """Whether a unit stays in one mode, and every walker's population all but rules out its others."""
+        hierarchy, natural = self.target.hierarchy, self.walkers.now.natural
+        expected = hierarchy.expected(*natural[:3])[:, [unit]][..., hierarchy.own]
+        costs = (((modes.centers - expected) / hierarchy.sds(natural.roots)[0]) ** 2).sum(axis=2) / 2
+        is_near = (costs - costs.min(axis=1, keepdims=True)).min(axis=0) < 2 * NEGLIGIBLE
+        return len({*np.flatnonzero(is_near), *modes.owners(seen)}) == 1
 
     def warm_up(self, count: int, *, sites: bool = True) -> None:
         self.visits = list(self.iterate(count))

@@ -15,7 +15,7 @@ from gazewalk.inference.joint.whitening import Sites, Whitening
 from gazewalk.inference.mixture import Mixture
 
 ROOTS, COEFFICIENTS, OBSERVERS, UNITS = range(4)
-_JUMP_SHARE = 0.5
+_JUMP_SHARE, _SETTLED_JUMP_SHARE = 0.5, 0.02  # a jump that is all but sure to be refused still costs a likelihood
 _LOWEST = -1e12
 
 
@@ -29,6 +29,7 @@ class Walkers:
     def __init__(self, hierarchy: Hierarchy, sites: Sites, natural: Levels, rng: np.random.Generator) -> None:
         self.hierarchy, self.rng = hierarchy, rng
         self.jumps: Mapping[int, Mixture] = {}  # for the units that have several modes
+        self.settled: set[int] = set()
         self.steps = {
             level: Steps(each.mean(axis=0), 0.1) if level == ROOTS else Steps(np.zeros(each.shape[1:]), 1.0)
             for level, each in enumerate(natural)
@@ -89,7 +90,11 @@ class Walkers:
         """Replace some of the units' steps by jumps, and say which."""
         is_jump, points, own = np.zeros(hastings.shape, bool), self.now.points.copy(), self.hierarchy.own
         for unit, mixture in self.jumps.items():
-            is_jump[:, unit] = self.rng.random(len(points)) < _JUMP_SHARE
+            is_jump[:, unit] = self.rng.random(len(points)) < (
+                _SETTLED_JUMP_SHARE if unit in self.settled else _JUMP_SHARE
+            )
+            if not is_jump[:, unit].any():
+                continue
             drawn = mixture.draw(len(points), self.rng)
             back, forth = np.split(mixture.log_density(np.vstack([points[:, unit, own], drawn])), 2)
             points[:, unit, own], hastings[:, unit] = drawn, np.where(is_jump[:, unit], back - forth, hastings[:, unit])
