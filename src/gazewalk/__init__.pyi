@@ -62,6 +62,7 @@ from .models.parameters import Prior as Prior
 from .plots.drawing import draw_scanpaths as draw_scanpaths
 from .runs.loading import load_results as load_results
 from .runs.results import Results as Results
+from .stimuli.early_vision import discriminability as discriminability
 from .stimuli.embedding import embed_target as embed_target
 from .stimuli.targets import search_target as search_target
 from .study.animation import animate_trial as animate_trial

@@ -84,10 +84,11 @@ def scene(tmp_path):
 
 def test_the_command_writes_each_target_where_its_table_says(scene, tmp_path):
     out = tmp_path / "out"
-    done = gazewalk("stimuli", scene, "--pixels-per-degree", 20, "--gamma", 2, "--alpha", 0.2, "--out", out)
+    done = gazewalk("stimuli", scene, "--pixels-per-degree", 20, "--gamma", 2, "--alpha", 0.2, "--no-snr", "--out", out)
     assert done.returncode == 0, done.stderr
     table = pd.read_csv(out / "stimuli.csv")
     assert table["target"].value_counts().to_dict() == dict.fromkeys(TARGETS, 8)
+    assert table["cell"].dropna().tolist() == [*range(1, 9)] * 6
     background = 0.2 + 0.6 * (128 / 255) ** 2
     (absent,) = table.loc[table["present"] == 0, "file"]
     assert (np.asarray(Image.open(out / absent)) == round(255 * background**0.5)).all()
@@ -98,7 +99,9 @@ def test_the_command_writes_each_target_where_its_table_says(scene, tmp_path):
 
 def test_stimuli_repeat_with_their_seed_and_spare_foreign_files(scene, tmp_path):
     def write(seed):
-        return write_stimuli(scene, tmp_path / "out", pixels_per_degree=20, gamma=2, seed=seed, targets=["gabor_cross"])
+        return write_stimuli(
+            scene, tmp_path / "out", pixels_per_degree=20, gamma=2, seed=seed, targets=["gabor_cross"], snr=False
+        )
 
     first = write(1)
     assert not first["target_x_px"].equals(write(2)["target_x_px"])

@@ -17,6 +17,6 @@ def check_file_size(unpacked_bytes: float, path: Path) -> None:
         )
 
 
-def check_pixels(pixels: int, path: Path) -> None:
+def check_pixels(pixels: int, path: Path | str) -> None:
     if pixels > MOST_PIXELS:
         raise InputError(f"{path} has more than the limit of {MOST_PIXELS / 1e6:g} million pixels. Scale it down.")

@@ -1,16 +1,17 @@
 """Finding and opening the files that belong to an image."""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from gazewalk.data import limits
-from gazewalk.data.values import label
+from gazewalk.data.values import label, natural_order
 from gazewalk.errors import InputError, listing
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm")
@@ -44,6 +45,22 @@ class FileIndex:
                 f"{self.folder}: {listing(path.name for path in matches)} all match image '{image}'. Keep one."
             )
         return matches[0] if matches else None
+
+
+def picture_files(places: Sequence[str | PathLike[str]]) -> dict[str, Path]:
+    """These pictures, and those in these folders, by name."""
+    files = []
+    for path in map(Path, places):
+        inside = [each for each in path.glob("*") if each.suffix.lower() in PICTURE_SUFFIXES]
+        if not inside and not path.is_file():
+            raise InputError(f"{path} is neither a picture nor a folder of pictures. Check its name.")
+        files += sorted(inside, key=lambda each: natural_order(each.name)) or [path]
+    if not files:
+        raise InputError("There are no pictures. Name at least one, or a folder.")
+    name, count = Counter(path.stem.casefold() for path in files).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} pictures are named '{name}', so their results would share files. Rename them.")
+    return {path.stem: path for path in files}
 
 
 @contextmanager
