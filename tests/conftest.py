@@ -36,6 +36,12 @@ def potsdam(shared):
 
 
 @pytest.fixture
+def base_install(monkeypatch):
+    """As if the extra "learned" were missing."""
+    monkeypatch.setattr("gazewalk.density.learned.maps.find_spec", lambda _: None)
+
+
+@pytest.fixture
 def fits_made(monkeypatch):
     """Each fit that runs in this process, as opposed to being read from a folder."""
     made, real = [], Fit.run

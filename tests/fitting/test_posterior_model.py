@@ -103,7 +103,7 @@ def test_a_users_mechanism_is_found_by_its_code_and_values_and_is_never_run_from
 
     code = (
         "import sys, gazewalk as gw; model = gw.load_posterior(sys.argv[1]).model;"
-        "print(model.parameter_table().to_csv()); model.factors[0].address(is_timer=False)"
+        "print(model.parameter_table().to_csv()); model.factors[0].compiled(is_timer=False)"
     )
     elsewhere = subprocess.run([sys.executable, "-c", code, tmp_path / "fit.nc"], capture_output=True, text=True)
     assert pd.read_csv(io.StringIO(elsewhere.stdout))["parameter"].tolist() == ["k"]

@@ -9,7 +9,7 @@ from gazewalk.analysis.mixed import box_cox, mixed_model
 from gazewalk.analysis.time_course import fixation_times, observer_curves
 from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
-from gazewalk.density.estimated import Cloud
+from gazewalk.density.clouds import Cloud
 from gazewalk.density.grid import checked_cells
 
 ANTICIPATORY = 0.08  # seconds

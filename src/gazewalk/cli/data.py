@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from gazewalk.cli.app import StudyFile, app
-from gazewalk.cli.console import progress_bar, say, say_aside, show_table
+from gazewalk.cli.console import say, say_aside, show_table
+from gazewalk.progress import progress_bar
 
 
 @app.command()

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gazewalk.cli.app import FittedModel, Jobs, Out, Scheduler, SetValues, StudyFile, app, parameter_values
-from gazewalk.cli.console import progress_bar, say, say_aside, show_table
+from gazewalk.cli.console import say, say_aside, show_table
+from gazewalk.progress import progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd

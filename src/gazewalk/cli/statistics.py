@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from gazewalk.cli.app import Out, StudyFile, app
-from gazewalk.cli.console import progress_bar, say
+from gazewalk.cli.console import say
+from gazewalk.progress import progress_bar
 
 
 @app.command()

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gazewalk.arrays import Bools, Floats, Ints, fingerprint
 from gazewalk.data.geometry import on_image
-from gazewalk.data.values import label, natural_order
+from gazewalk.data.values import as_numbers, label, natural_order
 from gazewalk.errors import InputError, choices
 
 DROPPED_COLUMNS = ["subject", "image", "place", "reason"]
@@ -141,6 +141,16 @@ class Scanpaths:
                 raise InputError(f"{purpose} names '{name}', which is not a column. {choices(name, self.trials)}")
             if len(blank := np.flatnonzero(self.trials[name] == "")):
                 raise InputError(f"{purpose} names '{name}', which is empty for {self.describe(blank[0])}. Fill it in.")
+
+    def numbers(self, name: str, reader: str) -> Floats:
+        """A column of the trials, in which every trial must have a number."""
+        self.require_columns([name], reader)
+        distinct = self.trials.drop_duplicates(name)
+        places = "subject " + distinct["subject"] + ", image " + distinct["image"]
+        values = as_numbers(distinct[[name]].set_axis(places), f"{reader} needs a number for")[name]
+        for trial in values.index[values.isna()]:
+            raise InputError(f"{reader} names '{name}', which is missing for {trial}. Fill it in.")
+        return values.to_numpy()[pd.factorize(self.trials[name])[0]]
 
     def describe(self, trial: int) -> str:
         return ", ".join(f"{name} {self.trials[name].iloc[trial]}" for name in ("subject", "image", "trial"))

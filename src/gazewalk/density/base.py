@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from functools import lru_cache
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +27,9 @@ class Densities(ABC):
     A map is indexed [y, x], is positive and sums to 1. Which one a trial gets depends on its values in `columns`.
     """
 
+    further: Mapping[str, "Densities"] = MappingProxyType({})  # for mechanisms, by name
+    prior_weight = 0.0  # in fixations, where the maps are kernel estimates with a prior
+
     def __init__(self, columns: Sequence[str], cells: int) -> None:
         self.columns, self.cells = list(columns), checked_cells(cells)
         self._cached = lru_cache(maxsize=_CACHE_BYTES // (4 * cells**2))(self._make)
@@ -39,6 +44,28 @@ class Densities(ABC):
     @abstractmethod
     def _make(self, key: Key) -> Singles:
         """The map for these values of `columns`, or an InputError that says why there is none."""
+
+    def with_maps(self, /, **further: "Densities") -> Self:
+        """Add further maps, which a mechanism reads as `target.maps.NAME` and `step.maps.NAME`.
+
+        Parameters
+        ----------
+        **further : Densities
+            By name. They may come from any source, and be on any grid.
+
+        Returns
+        -------
+        Densities
+            The same maps, carrying these too.
+        """
+        for name, each in further.items():
+            if not isinstance(each, Densities):
+                raise InputError(f"The map '{name}' should be densities, as gw.densities_from_arrays makes them.")
+        if not further:
+            return self
+        extended = copy(self)
+        extended.further, extended._cached = {**self.further, **further}, self._cached
+        return extended
 
     def check(self, data: Scanpaths) -> None:
         """Raise an InputError unless every trial has a usable map."""
@@ -84,7 +111,8 @@ class Densities(ABC):
 
     def restricted_to(self, data: Scanpaths) -> "ReadyDensities":
         """Just these trials' maps, in a form that travels to a worker."""
-        return ReadyDensities(self.columns, {key: self._cached(key) for key in self._keys(data)[0]}, self.cells)
+        ready = ReadyDensities(self.columns, {key: self._cached(key) for key in self._keys(data)[0]}, self.cells)
+        return ready.with_maps(**{name: each.restricted_to(data) for name, each in self.further.items()})
 
     def stored(self, data: Scanpaths) -> dict[str, Any]:
         """Arrays and plain values from which `storing.restored` makes at least these trials' maps again."""

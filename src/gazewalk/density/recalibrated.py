@@ -34,6 +34,7 @@ class Recalibration:
 
     def __init__(self, data: Scanpaths, sources: Sequence[Densities], cells: int) -> None:
         self._columns = list(dict.fromkeys(name for each in sources for name in each.columns))
+        self._further = sources[0].further
         levels = data.trials[self._columns].drop_duplicates().to_dict("records")
         self._keys = [tuple(each.values()) for each in levels]
         own, *second = (
@@ -54,4 +55,6 @@ class Recalibration:
         return np.divide(maps, maps.sum(axis=(1, 2), keepdims=True), out=maps)
 
     def densities(self, coefficients: Floats) -> Densities:
-        return ReadyDensities.from_stored(self._columns, self._keys, self.stack(coefficients))
+        return ReadyDensities.from_stored(self._columns, self._keys, self.stack(coefficients)).with_maps(
+            **self._further
+        )

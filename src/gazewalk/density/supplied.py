@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gazewalk.arrays import Singles
+from gazewalk.arrays import Floats, Singles
 from gazewalk.data import limits
 from gazewalk.data.geometry import has_shape_of
 from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, open_picture
@@ -71,6 +71,24 @@ def _read_map(path: Path) -> np.ndarray:
     return channels[..., 1]
 
 
+def _require_shape(path: Path, shape: tuple[int, ...], size: Floats) -> None:
+    """A square map is taken to be on a grid like the model's."""
+    (rows, columns), (width, height) = shape, size
+    if rows != columns and not has_shape_of(columns / rows, width, height):
+        raise InputError(
+            f"{path} has {rows} rows and {columns} columns, but its image is {width:.4g}° wide and "
+            f"{height:.4g}° high. A map is indexed [y, x] and covers just the image: transpose or crop it."
+        )
+
+
+def map_in_file(path: Path, size: Floats) -> Singles:
+    """For an image of this width and height."""
+    values = _read_map(path)
+    ready = prepared(values, DEFAULT_CELLS, False, str(path))
+    _require_shape(path, np.squeeze(values).shape, size)
+    return ready
+
+
 class FileDensities(Densities):
     def __init__(self, folder: Path, by: Sequence[str], log: bool, cells: int, stretched: bool) -> None:
         super().__init__(["image", *by], cells)
@@ -118,15 +136,11 @@ class FileDensities(Densities):
             )
 
     def _keys(self, data: Scanpaths) -> tuple[list[Key], np.ndarray]:
-        """Also refuses a map of the wrong shape. A square one is taken to be on a grid like the model's."""
+        """Also refuses a map of the wrong shape."""
         keys, index = super()._keys(data)
-        for key, (width, height) in zip(keys, data.size[np.unique(index, return_index=True)[1]], strict=True):
+        for key, size in zip(keys, data.size[np.unique(index, return_index=True)[1]], strict=True):
             if key not in self._shapes:
                 self._cached(key)
-            rows, columns = self._shapes[key]
-            if rows != columns and not self._stretched and not has_shape_of(columns / rows, width, height):
-                raise InputError(
-                    f"{self._path(key)} has {rows} rows and {columns} columns, but its image is {width:.4g}° wide and "
-                    f"{height:.4g}° high. A map is indexed [y, x] and covers just the image: transpose or crop it."
-                )
+            if not self._stretched:
+                _require_shape(self._path(key), self._shapes[key], size)
         return keys, index

@@ -20,6 +20,7 @@ from gazewalk.density.recalibrated import Recalibration
 from gazewalk.fitting.conditions import ConditionFit, fit_condition
 from gazewalk.fitting.method import METHOD_VERSION
 from gazewalk.models.definition import NOISE
+from gazewalk.models.experiment import experiment_identity
 from gazewalk.models.model import Model
 from gazewalk.models.simulation import simulate
 
@@ -85,7 +86,8 @@ class Correction:
     @property
     def identity(self) -> str:
         given = self.model.identity, *self.model.learned.values(), self.data.pretrial, dict(self.typical)
-        return fingerprint(self._seed, *given, self.also_uncorrected, METHOD_VERSION)
+        read = experiment_identity(self.model, self.data, self._maps[0])
+        return fingerprint(self._seed, *given, *read, self.also_uncorrected, METHOD_VERSION)
 
     @cached_property
     def _unit(self) -> Ints:

@@ -22,6 +22,7 @@ from gazewalk.fitting.posterior import Posterior
 from gazewalk.inference.peaks import all_peaks, distinct
 from gazewalk.inference.samplers import SAMPLERS
 from gazewalk.inference.target import Sample
+from gazewalk.models.experiment import experiment_identity
 from gazewalk.models.likelihood import Likelihood
 from gazewalk.models.model import Maps, Model, as_densities
 from gazewalk.models.record import ModelRecord
@@ -59,6 +60,7 @@ class Fit:
             self.method.model_dump(),
             *self.model.learned.values(),
             *arrays,
+            *experiment_identity(self.model, self.data, self.maps),
         )
 
     @cached_property

@@ -9,6 +9,7 @@ from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.models.definition import NOISE, Definition
+from gazewalk.models.experiment import experiment_of
 from gazewalk.models.failures import call_kernel
 from gazewalk.models.kernel.guide import Fine, guess
 from gazewalk.models.kernel.layout import PARAMETER_ROW, Hooks, Trials, workspace
@@ -27,7 +28,7 @@ def available_cores() -> int:
 
 def trials_per_chunk(maps: Densities) -> int:
     """How many trials' maps to hold at once."""
-    return _CHUNK_BYTES // (4 * maps.cells**2)
+    return _CHUNK_BYTES // (4 * maps.cells**2 * (1 + len(maps.further)))
 
 
 def kernel_trials(model: Definition, data: Scanpaths, maps: Densities) -> Trials:
@@ -45,6 +46,7 @@ def kernel_trials(model: Definition, data: Scanpaths, maps: Densities) -> Trials
         data.size.copy(),
         *model.saliency_maps(maps).stack(data),
         np.zeros(len(data.trials), np.int64),
+        **experiment_of(model, data, maps)._asdict(),
     )
 
 
@@ -72,7 +74,7 @@ def kernel_hooks(model: Definition, values: Values, rows: int, timed: bool) -> H
     tables = [np.ravel(model.learned.get(mechanism.name, ())) for mechanism in mechanisms]
     return Hooks(
         np.array(
-            [each.address(is_timer=k == len(model.factors)) for k, each in enumerate(mechanisms)],
+            [each.compiled(is_timer=k == len(model.factors)).address for k, each in enumerate(mechanisms)],
             np.int64,
         ),
         np.column_stack([*columns, np.zeros(rows)]),  # a mechanism without parameters still reads one
@@ -114,7 +116,7 @@ def run(
                 model, values, guess, *fine.workspaces(trials), fine, trials, settings, hooks, piece, probability
             )
         else:
-            work = workspace(cells, cells)
+            work = workspace(cells, cells, trials.further_index.shape[1])
             call_kernel(model, values, walk, work, trials, settings, hooks, piece, probability, maps, noise)
 
     size = len(pairs) * len(trials.x) // len(trials.size) * cells**2

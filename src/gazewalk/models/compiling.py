@@ -6,13 +6,15 @@ from typing import Any
 from numba.core.errors import NumbaError
 
 from gazewalk.errors import InputError
-from gazewalk.models.kernel.callbacks import WrongReturn, callback
+from gazewalk.models.kernel.callbacks import Callback, WrongReturn, callback
 from gazewalk.models.kernel.faults import explanation_in
 
 
-def compiled_address(name: str, function: Callable[..., Any], parameters: tuple[str, ...], is_timer: bool) -> int:
+def compiled_mechanism(
+    name: str, function: Callable[..., Any], parameters: tuple[str, ...], is_timer: bool
+) -> Callback:
     try:
-        return callback(function, parameters, is_timer)[0]
+        return callback(function, parameters, is_timer)
     except WrongReturn as error:
         rule = "A timer returns (scale, spread), two numbers." if is_timer else "A factor returns one weight a cell."
         cause = f"{error} {rule}"

@@ -9,6 +9,7 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities, uniform_densities
 from gazewalk.density.center_bias import center_bias
 from gazewalk.errors import InputError, choices
+from gazewalk.models.kernel.named import Reads
 from gazewalk.models.mechanisms import Mechanism, Switch, Timer
 from gazewalk.models.parameters import Parameter, Prior, require_known
 from gazewalk.models.timers import TIMERS
@@ -59,6 +60,12 @@ class Definition:
     @property
     def mechanisms(self) -> tuple[Mechanism, ...]:
         return (*self.factors, self.timer.mechanism) if self.timer else self.factors
+
+    @property
+    def reads(self) -> list[tuple[Mechanism, Reads]]:
+        """The columns and further maps that users' mechanisms name. This compiles them."""
+        mechanisms = [(each, k == len(self.factors)) for k, each in enumerate(self.mechanisms) if each.source]
+        return [(each, each.compiled(is_timer=is_timer).reads) for each, is_timer in mechanisms]
 
     @property
     def timer_parameters(self) -> list[str]:

@@ -72,7 +72,9 @@ class Likelihood:
         if cells not in self._coarse:
             saliency = np.array([sampled(each, cells) for each in self.trials.saliency], np.float32)
             maps = np.repeat(self.trials.map_index, np.diff(self.trials.bounds))
-            fine = Fine(self.cells, *self.fixated, self.trials.saliency[(maps, *self.fixated)])
+            further = np.array([sampled(each, cells) for each in self.trials.further], np.float32)
+            further = further.reshape(-1, cells, cells) * (cells / self.cells) ** 2
+            fine = Fine(self.cells, *self.fixated, self.trials.saliency[(maps, *self.fixated)], further)
             self._coarse[cells] = self.trials._replace(saliency=saliency), fine
         return self._coarse[cells]
 
@@ -117,9 +119,8 @@ class Likelihood:
         timing = np.full((2, rows, len(self.timed)), np.nan)
         hooks = batches.kernel_hooks(self.model, values, rows, timed=True)
         must_be_valid = refuse_invalid or bool(self.model.timer.mechanism.source)
-        call_kernel(
-            self.model, values, time_fixations, workspace(1, 1), self.trials, hooks, self.timed, timing, must_be_valid
-        )
+        work = workspace(1, 1, self.trials.further_index.shape[1])
+        call_kernel(self.model, values, time_fixations, work, self.trials, hooks, self.timed, timing, must_be_valid)
         scale, spread = timing
         family = self.model.timer.family
         with np.errstate(over="ignore"):

@@ -12,7 +12,8 @@ from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.models.code_digest import bytecode_digest, source_digest
-from gazewalk.models.compiling import compiled_address
+from gazewalk.models.compiling import compiled_mechanism
+from gazewalk.models.kernel.callbacks import Callback
 from gazewalk.models.parameters import Parameter, Values
 
 
@@ -50,10 +51,10 @@ class Mechanism:
         """A user's mechanism travels with all the code and values that it reaches, since a worker has no files."""
         return (_unpickled, (type(self), self._pickled)) if self.source else (type(self), self._given)
 
-    def address(self, *, is_timer: bool) -> int:
+    def compiled(self, *, is_timer: bool) -> Callback:
         if self.source:
             _ = self.identity
-        return compiled_address(self.name, self.function, tuple(self.parameters), is_timer)
+        return compiled_mechanism(self.name, self.function, tuple(self.parameters), is_timer)
 
 
 @cache

@@ -32,7 +32,7 @@ class _Unavailable(Mechanism):
     def digest(self) -> str:
         return self.recorded_digest
 
-    def address(self, *, is_timer: bool) -> NoReturn:
+    def compiled(self, *, is_timer: bool) -> NoReturn:
         raise InputError(
             f"This fit needs your mechanism '{self.name}' as it was then, and gazewalk never runs code that is stored "
             "in results. Load the study that names it first (with predict, add --study STUDY), or import it. If you "

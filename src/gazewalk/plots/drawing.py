@@ -27,22 +27,23 @@ def _plot_trials(data: Scanpaths, ax: Axes) -> None:
 def draw_scanpaths(
     sources: Scanpaths | Mapping[str, Scanpaths],
     picture: ArrayLike | None = None,
-    density: ArrayLike | None = None,
+    density: ArrayLike | Mapping[str, ArrayLike] | None = None,
     *,
     density_title: str = "density",
 ) -> Figure:
-    """A panel for each set of scanpaths on one image, titled by its key, and one for the density."""
+    """A panel for each set of scanpaths on one image, titled by its key, and likewise for each density."""
     sources = {"scanpaths": sources} if isinstance(sources, Scanpaths) else sources
     if (count := len({image for data in sources.values() for image in data.trials["image"]})) != 1:
         raise InputError(f"A picture shows one image, but these trials are on {count}. Use data.select(image=...).")
     size = next(iter(sources.values())).size[0]
+    densities = density if isinstance(density, Mapping) else {} if density is None else {density_title: density}
     with styled():
-        figure, axes = panels(len(sources) + (density is not None), size=panel_size(size, 5.2))
+        figure, axes = panels(len(sources) + len(densities), size=panel_size(size, 5.2))
         for ax, (title, data) in zip(axes, sources.items(), strict=False):
             plot_image_area(ax, size, picture=picture)
             _plot_trials(data, ax)
             ax.set_title(title)
-        if density is not None:
-            plot_heat(axes[-1], size, np.asarray(density), picture)
-            axes[-1].set_title(density_title)
+        for ax, (title, values) in zip(axes[len(sources) :], densities.items(), strict=True):
+            plot_heat(ax, size, np.asarray(values), picture)
+            ax.set_title(title)
     return figure

@@ -7,7 +7,6 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from gazewalk.density.estimated import UNIFORM_SHARE
 from gazewalk.fitting.correction import NULL_SIMULATIONS
 from gazewalk.inference.diagnostics import LEAST_ESS, MOST_EVIDENCE_GAP, MOST_PARETO_K, MOST_R_HAT
 from gazewalk.inference.joint.hierarchy import SD_SCALE
@@ -17,7 +16,6 @@ from gazewalk.report.items import Section, Table, Text
 from gazewalk.runs.effects import MEAN_DURATION
 from gazewalk.runs.results import Results
 from gazewalk.studyfile.base import BaseStudy
-from gazewalk.studyfile.densities import DensitySettings
 
 _POINT_ESTIMATES = {
     "laplace": "a normal approximation at the mode of the posterior",
@@ -39,26 +37,12 @@ def _model(model: Model) -> str:
     return f"{model.name} ({'; '.join(filter(None, [model.source or model.summary, ', '.join(choices)]))})"
 
 
-def _density(study: BaseStudy, name: str, settings: DensitySettings) -> str:
-    by = f" for each level of {' and '.join(settings.by)}" if settings.by else ""
-    bandwidths = study.densities(name).bandwidths
-    if bandwidths is None:
-        return f"The density “{name}” came from {settings.origin}{by}."
-    bandwidth = (
-        f"each image's bandwidths by Scott's rule on training trials (median {bandwidths.median():.2f}°)"
-        if settings.bandwidth == "scott"
-        else f"a bandwidth of {settings.bandwidth:g}°"
-        if settings.bandwidth
-        else "each image's bandwidth chosen by leave-one-observer-out cross-validation on training trials "
-        f"(median {bandwidths.median():.2f}°)"
-    )
-    equal = " Levels got maps from equally many observers." if settings.by and settings.equal_observers else ""
-    return (
-        f"The density “{name}” was an edge-corrected Gaussian kernel estimate{by} "
-        f"from {settings.origin}, without each trial's first "
-        "fixation and without the observer being scored, with a uniform share "
-        f"of {UNIFORM_SHARE:.0%} and {bandwidth}.{equal}"
-    )
+def _maps(study: BaseStudy) -> list[str]:
+    settings, further = study.density_settings, study.settings.maps
+    return [
+        *(f"The density “{name}” {settings[name].described(study.densities(name))}" for name in study.density_names),
+        *(f"The further map “{name}” {further[name].described(maps)}" for name, maps in study.further_maps().items()),
+    ]
 
 
 def _split(study: BaseStudy) -> str:
@@ -133,7 +117,7 @@ def _paragraph(results: Results) -> str:
         f"We used gazewalk {version('gazewalk')} to model {limit} of "
         f"{len(study.data.trials):,} trials on a {fit.grid} × {fit.grid} grid.",
         f"The models were {', '.join(map(_model, study.models.values()))}.",
-        *(_density(study, name, study.density_settings[name]) for name in study.density_names),
+        *_maps(study),
         _split(study),
     ]
     if cleaning := study.settings.data.cleaning.model_dump(exclude_defaults=True):

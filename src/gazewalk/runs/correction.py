@@ -29,8 +29,8 @@ def needs_correction(study: BaseStudy, model: Model, density: str) -> bool:
     wanted, conditions, data = study.settings.analysis.correction, design.compared_columns(study), study.data
     if wanted == "none" or not design.has_tests(study) or not conditions or model.saliency != "given":
         return False
-    settings = study.density_settings[density]
-    if wanted == "always" or settings.source == "fixations" or settings.by:
+    sources = study.density_settings[density], *study.settings.maps.values()
+    if wanted == "always" or any(each.source == "fixations" or each.by for each in sources):
         return True
     scored, members = data.per_trial(data.position_scored) * study.trains, data.groups(conditions).values()
     sizes = [scored[trials].sum() / len(data.take(trials).groups(study.by)) for trials in members]
@@ -41,11 +41,12 @@ def needs_correction(study: BaseStudy, model: Model, density: str) -> bool:
 def condition_maps(study: Study, density: str, data: Scanpaths, grid: int) -> Sequence[Densities]:
     """For the study's data or a simulation of them: each condition's own maps, and then the study's if they differ."""
     settings, conditions = study.density_settings[density], design.compared_columns(study)
-    maps = study.densities_for(density, data, grid) if settings.is_from_own_fixations else study.densities(density)
+    maps = study.densities_for(density, data, grid)
     if not (settings.is_from_own_fixations and set(conditions) <= set(settings.by)):
         with suppress(InputError):  # no image has two observers in one condition
             by, training = list(dict.fromkeys([*settings.by, *conditions])), data.take(study.trains)
-            return FirstAvailable([estimate_densities(data, by=by, training=training, grid=grid), maps]), maps
+            own = FirstAvailable([estimate_densities(data, by=by, training=training, grid=grid), maps])
+            return own.with_maps(**maps.further), maps
     return [maps]
 
 

@@ -11,13 +11,17 @@ from gazewalk.density.base import Densities
 from gazewalk.density.storing import restored
 from gazewalk.models.rebuilding import rebuilt
 from gazewalk.models.record import ModelRecord
-from gazewalk.studyfile.base import BaseStudy
+from gazewalk.studyfile.base import BaseStudy, MapTable
 from gazewalk.studyfile.settings import StudySettings
+
+
+def _keys(study: BaseStudy) -> list[tuple[MapTable, str]]:
+    return [*(("densities", name) for name in study.density_names), *(("maps", name) for name in study.settings.maps)]
 
 
 def stored_study(study: BaseStudy) -> dict[str, Any]:
     """What `StoredStudy` takes. Folds that have the same maps store them once."""
-    maps = [[study.densities(name, fold) for fold in study.folds] for name in study.density_names]
+    maps = [[study.maps_in(*key, fold) for fold in study.folds] for key in _keys(study)]
     distinct = list(dict.fromkeys(each for by_fold in maps for each in by_fold))
     return {
         "file": study.path.name,
@@ -41,11 +45,11 @@ class StoredStudy(BaseStudy):
         self.by, self.held_out, self.density_names = stored["by"], stored["held_out"], stored["densities"]
         self.models = {each["name"]: rebuilt(ModelRecord.model_validate(each)) for each in stored["models"]}
         self._distinct_maps = list(map(restored, stored["maps"]))
-        self._maps_by_fold = dict(zip(self.density_names, stored["maps_by_fold"], strict=True))
+        self._maps_by_fold = dict(zip(_keys(self), stored["maps_by_fold"], strict=True))
         self._thumbnails = dict(stored["thumbnails"])
 
-    def _maps(self, name: str, fold: int) -> Densities:
-        return self._distinct_maps[self._maps_by_fold[name][fold]]
+    def maps_in(self, table: MapTable, name: str, fold: int) -> Densities:
+        return self._distinct_maps[self._maps_by_fold[table, name][fold]]
 
     def thumbnail(self, image: str) -> np.ndarray | None:
         return self._thumbnails.get(image)

@@ -10,20 +10,21 @@ import pandas as pd
 from gazewalk.analysis.effects import COMMON_SD
 from gazewalk.analysis.power import Effect, Pilot, power
 from gazewalk.arrays import Ints, generator
-from gazewalk.density.base import ReadyDensities
+from gazewalk.density.base import Densities, ReadyDensities
 from gazewalk.errors import InputError, choices
 from gazewalk.fitting.correction import NOISE_SHARE
 from gazewalk.fitting.fit import checked_fit
 from gazewalk.fitting.method import Method
 from gazewalk.fitting.workers import run_fits
 from gazewalk.models.definition import NOISE
+from gazewalk.models.experiment import columns_read
 from gazewalk.models.model import Model
 from gazewalk.progress import Progress, no_progress
 from gazewalk.runs.correction import correction_of, needs_correction
 from gazewalk.runs.effects import tested_parameters
 from gazewalk.runs.pooling import contrast_names
 from gazewalk.study.recovery import simulate_groups
-from gazewalk.studyfile.densities import DensitySettings
+from gazewalk.studyfile.densities import FixationSource
 from gazewalk.studyfile.study import Study
 
 _BY = ["subject", "task"]
@@ -77,29 +78,35 @@ class _Pilots:
         real, effect, settings = self.study.data, self.effect, self.study.settings
         viewed = round(trials / (1 - (0 if settings.fit.folds else settings.fit.test_fraction)))
         chosen = self._trials(real.trials.iloc[self._usable].drop_duplicates("image").index.to_numpy(), viewed)
-        stack, index = self.study.densities().stack(real.take(chosen))
-        maps = ReadyDensities.from_stored(["image"], [[str(k)] for k in range(viewed)], stack[index])
+
+        def renumbered(original: Densities) -> Densities:
+            stack, index = original.stack(real.take(chosen))
+            return ReadyDensities.from_stored(["image"], [[str(k)] for k in range(viewed)], stack[index])
+
+        further_maps = {name: renumbered(each) for name, each in self.study.further_maps().items()}
+        maps = renumbered(self.study.densities()).with_maps(**further_maps)
         person, task, image = (each.ravel() for each in np.indices((observers, 2, viewed)))
         person += task * observers * effect.between
         labels = pd.DataFrame({"subject": person, "task": task, "image": image, "trial": 1}).astype(str)
         copies = real.recorded.take(chosen[image])
-        further = copies.trials.filter(["pretrial"])
+        further = copies.trials.filter({"pretrial", *columns_read(self.model, real)} - set(labels))
         template = replace(copies, trials=pd.concat([labels[_BY], further, labels[["image", "trial"]]], axis="columns"))
 
         truths, prior = labels[_BY].drop_duplicates().assign(**self.typical), self.model.priors[self.parameter]
         values = self.rng.normal(self.typical[self.parameter], effect.observer_sd, 2 * observers)[person[truths.index]]
         values += self.rng.normal((task[truths.index] - 0.5) * effect.difference, effect.interaction_sd)
         truths[self.parameter] = values.clip(*prior.from_normal(np.array([-4.0, 4.0])))
-        bandwidth = self.study.density_settings[self.study.density_names[0]].bandwidth
+        bandwidth = getattr(self.study.density_settings[self.study.density_names[0]], "bandwidth", None)
         changes = {"models": (self.model.name,), "by": tuple(_BY), "split": "trial", "pooling": "none"}
         changed = {
             "fit": settings.fit.model_copy(update=changes),
-            "densities": {"maps": DensitySettings(source="fixations", by=("task",), bandwidth=bandwidth)},
+            "densities": {"maps": FixationSource(by=("task",), bandwidth=bandwidth)},
+            "maps": {name: each.model_copy(update={"by": ()}) for name, each in settings.maps.items()},
             "contrasts": {},
             "analysis": settings.analysis.model_copy(update={"covariates": ()}),
         }
         data = simulate_groups(self.model, template, maps, truths, _BY, self.rng)
-        study = Study(self.study.path, settings.model_copy(update=changed), data)
+        study = Study(self.study.path, settings.model_copy(update=changed), data, further=further_maps)
         rows = correction_of(study, self.model, "maps", self.typical).run(self.jobs)
         tested = NOISE_SHARE if self.parameter == NOISE else self.parameter
         rows = rows[rows["parameter"] == tested].merge(truths[_BY].assign(truth=truths[self.parameter]))

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError, choices
 from gazewalk.models.model import Model
-from gazewalk.studyfile.densities import DensitySettings
+from gazewalk.studyfile.densities import FixationSource, Source
 from gazewalk.studyfile.settings import StudySettings
 
 _EXAMPLES = 6
+MapTable = Literal["densities", "maps"]  # of the study file
 
 
 class BaseStudy(ABC):
@@ -58,15 +60,18 @@ class BaseStudy(ABC):
         return [name for name in self.by if name != "subject"]
 
     @property
-    def density_settings(self) -> dict[str, DensitySettings]:
-        return self.settings.densities or {"pooled": DensitySettings(source="fixations")}
+    def density_settings(self) -> dict[str, Source]:
+        return self.settings.densities or {"pooled": FixationSource()}
 
     def densities(self, name: str | None = None, fold: int = 0) -> Densities:
-        """The named density's maps, or the first's. Bandwidths come from the fold's training trials."""
+        """The named density's maps, or the first's, with the further maps. They are tuned on a fold's training."""
         name = self.density_names[0] if name is None else name
         if name not in self.density_names:
             raise InputError(f"{self.path} has no density '{name}'. {choices(name, self.density_names)}")
-        return self._maps(name, fold)
+        return self.maps_in("densities", name, fold).with_maps(**self.further_maps(fold))
+
+    def further_maps(self, fold: int = 0) -> dict[str, Densities]:
+        return {name: self.maps_in("maps", name, fold) for name in self.settings.maps}
 
     @property
     def examples(self) -> Scanpaths:
@@ -78,7 +83,7 @@ class BaseStudy(ABC):
         )
 
     @abstractmethod
-    def _maps(self, name: str, fold: int) -> Densities: ...
+    def maps_in(self, table: MapTable, name: str, fold: int) -> Densities: ...
 
     @abstractmethod
     def thumbnail(self, image: str) -> np.ndarray | None:

@@ -1,5 +1,6 @@
 """The study file. docs/study-file.md describes each key."""
 
+import keyword
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -77,12 +78,20 @@ class StudySettings(Settings):
     data: DataSettings
     image: ImageSettings
     densities: dict[str, DensitySettings] = Field(default_factory=dict)
+    maps: dict[str, DensitySettings] = Field(default_factory=dict)
     models: dict[str, ModelSettings] = Field(default_factory=dict)
     fit: FitSettings = FitSettings()
     contrasts: dict[str, dict[str, dict[str, Number]]] = Field(default_factory=dict)
     analysis: AnalysisSettings = AnalysisSettings()
     statistics: StatisticsSettings = StatisticsSettings()
     search: SearchSettings | None = None
+
+    @model_validator(mode="after")
+    def _maps_can_be_named(self) -> Self:
+        for name in self.maps:
+            if not name.isidentifier() or keyword.iskeyword(name):
+                raise ValueError(f"a mechanism cannot write target.maps.{name}. Name the map with letters and _ alone.")
+        return self
 
 
 def read_settings(path: Path) -> StudySettings:

@@ -16,8 +16,8 @@ from gazewalk.errors import InputError, choices
 from gazewalk.models import catalogue
 from gazewalk.models.custom import MechanismFiles
 from gazewalk.models.model import Model
-from gazewalk.studyfile.base import BaseStudy
-from gazewalk.studyfile.densities import make_densities
+from gazewalk.studyfile.base import BaseStudy, MapTable
+from gazewalk.studyfile.densities import Material, Source
 from gazewalk.studyfile.settings import StudySettings, read_settings
 from gazewalk.studyfile.splits import held_out_trials
 
@@ -28,25 +28,32 @@ class Study(BaseStudy):
     """Make one with `load_study`."""
 
     def __init__(
-        self, path: Path, settings: StudySettings, data: Scanpaths, densities: Mapping[str, Densities] | None = None
+        self,
+        path: Path,
+        settings: StudySettings,
+        data: Scanpaths,
+        densities: Mapping[str, Densities] | None = None,
+        further: Mapping[str, Densities] | None = None,
     ) -> None:
-        """`densities` stand in for those of the settings, as true maps do in a simulated study."""
+        """`densities` and `further` maps stand in for those of the settings, as true maps do in a simulated study."""
         self.path, self.settings = path, settings
         with self.located("fit.fixation_range"):
             limits = settings.fit.fixation_range
             self.data = data.between(*limits) if limits else data.first(settings.fit.max_fixations)
-        self._given, self.density_names = densities, list(densities or self.density_settings)
-        self._densities: dict[tuple[str, int], Densities] = {}
+        self.density_names = list(densities or self.density_settings)
+        self._given = {"densities": densities or {}, "maps": further or {}}
+        self._made: dict[tuple[MapTable, str, int], Densities] = {}
         default_by = [name for name in ("subject", "task") if name in data.trials]
         self.by = default_by if settings.fit.by is None else list(settings.fit.by)
         with self.located():
             self.data.require_columns(self.by, "fit.by")
-            for name, density in settings.densities.items():
-                self.data.require_columns(density.by, f"densities.{name}.by")
+            for table, sources in ("densities", settings.densities), ("maps", settings.maps):
+                for name, source in sources.items():
+                    self.data.require_columns(source.by, f"{table}.{name}.by")
             grouping = [
                 *self.by,
                 *settings.contrasts,
-                *(each for own in settings.densities.values() for each in own.by),
+                *(each for own in (*settings.densities.values(), *settings.maps.values()) for each in own.by),
             ]
             for name in self.data.trials.columns.intersection([*grouping, settings.fit.split]):
                 refuse_two_spellings(name, self.data.trials[name].unique(), settings.data.fixations)
@@ -96,21 +103,32 @@ class Study(BaseStudy):
         picture.thumbnail(_THUMBNAIL_PX)
         return np.asarray(picture)
 
-    def densities_for(self, name: str, data: Scanpaths, grid: int, fold: int = 0) -> Densities:
-        """The named density as it is made for these data, which are the study's trials or a simulation of them."""
-        with self.located(f"densities.{name}"):
-            described = self.settings.data, self.settings.image, self.path.parent, grid
-            maps = make_densities(self.density_settings[name], data, self.held_out[fold], *described)
+    def _source(self, table: MapTable, name: str) -> Source:
+        return (self.density_settings if table == "densities" else self.settings.maps)[name]
+
+    def _make(self, table: MapTable, name: str, data: Scanpaths, grid: int, fold: int) -> Densities:
+        with self.located(f"{table}.{name}"):
+            described = self.settings.data, self.settings.image, self.path.parent
+            maps = self._source(table, name).make(Material(data, self.held_out[fold], *described, grid))
             maps.check(data)
         return maps
 
-    def _maps(self, name: str, fold: int) -> Densities:
-        if self._given:
-            return self._given[name]
-        key = name, 0 if self.density_settings[name].source == "files" else fold
-        if key not in self._densities:
-            self._densities[key] = self.densities_for(name, self.data, self.settings.fit.grid, fold)
-        return self._densities[key]
+    def maps_in(self, table: MapTable, name: str, fold: int) -> Densities:
+        if name in self._given[table]:
+            return self._given[table][name]
+        fold *= self._source(table, name).learns
+        if (table, name, fold) not in self._made:
+            self._made[table, name, fold] = self._make(table, name, self.data, self.settings.fit.grid, fold)
+        return self._made[table, name, fold]
+
+    def densities_for(self, name: str, data: Scanpaths, grid: int) -> Densities:
+        """For the study's trials or a simulation of them. Whatever comes from the study's fixations is made again."""
+
+        def remade(table: MapTable, name: str) -> Densities:
+            is_stale = self._source(table, name).is_from_own_fixations and name not in self._given[table]
+            return self._make(table, name, data, grid, 0) if is_stale else self.maps_in(table, name, 0)
+
+        return remade("densities", name).with_maps(**{each: remade("maps", each) for each in self.settings.maps})
 
     def prepared(self, model: Model, density: str | None = None, fold: int = 0) -> Model:
         """A model with what it learns by counting taken from all the fold's training trials."""

@@ -1,6 +1,6 @@
 """Compiles a mechanism's Python function into the kernel's signature."""
 
-# The templates' arguments are fixed by `hooks.SIGNATURE`, and `callback` supplies their free names.
+# The templates' arguments are fixed by `context.SIGNATURE`, and `callback` supplies their free names.
 # mypy: allow-untyped-defs
 import inspect
 import math
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba import carray, njit, types
 from numba.extending import intrinsic
@@ -17,8 +17,10 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from gazewalk.models.kernel.caching import can_cache, keyed_on_sources
 from gazewalk.models.kernel.checking import checked, checking_indices
-from gazewalk.models.kernel.hooks import OUT_OF_RANGE, SIGNATURE
+from gazewalk.models.kernel.context import SIGNATURE, context_at
+from gazewalk.models.kernel.hooks import OUT_OF_RANGE
 from gazewalk.models.kernel.layout import UNIT
+from gazewalk.models.kernel.named import Reads, maps_at_cells, reads_of
 from gazewalk.models.kernel.rescaling import NOTHING, is_in_range, unscaled
 from gazewalk.models.kernel.vector.exponentials import weight_and_power
 from gazewalk.models.kernel.vector.lanes import (
@@ -70,16 +72,34 @@ def _unless_none(kind: Any) -> Any:
     return kind.type if isinstance(kind, types.Optional) else kind
 
 
-def _factor(
-    values, table, table_size, x, y, duration, follows, n, number, width, height, here, peak_share,
-    cells, first_x, first_y, rows, columns, saliency, attention, tagging, priority, weights, powers, _returned,
-):  # fmt: skip
-    p = Parameters(*to_fixed_tuple(carray(values, PARAMETER_COUNT), PARAMETER_COUNT))
-    local, learnt = (here, peak_share), carray(table, table_size)
-    step = step_at(n, number, (x, y, duration, follows), (width, height), local, learnt, True)
+@intrinsic
+def _pointer(_: Any, array: Any, offset: Any) -> Any:
+    """To a flat position in an array."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+
+    return types.CPointer(array.dtype)(array, types.intp), lower
+
+
+@inlined
+def _parameters(hooks, k, row, count):
+    return carray(_pointer(hooks.parameters, row * hooks.parameters.shape[1] + hooks.parameter_bounds[k]), count)
+
+
+def _factor(address, k, row):
+    context = context_at(address)
+    p = Parameters(*to_fixed_tuple(_parameters(context.hooks, k, row, PARAMETER_COUNT), PARAMETER_COUNT))
+    step, work, cells = step_at(context, k, True), context.work, context.path.cells
+    first_x, first_y, rows, columns, start = context.cells  # a start other than 0 is in a map of one row
+    width, height = step.width, step.height
     shape, scale = (-(-columns // WIDTH), rows, WIDTH), cells**2 / UNIT
-    s, a, f, u = carray(saliency, shape), carray(attention, shape), carray(tagging, shape), carray(priority, shape)
-    noted_weights, noted_powers = carray(weights, shape), carray(powers, shape)
+    s, a = carray(_pointer(work.saliency, start), shape), carray(_pointer(work.attention, start), shape)
+    f, u = carray(_pointer(work.tagging, start), shape), carray(_pointer(work.priority, start), shape)
+    noted_weights, noted_powers = (
+        carray(_pointer(work.weights, start), shape),
+        carray(_pointer(work.powers, start), shape),
+    )
     # Our factors keep within a float32. If a user's does not, a second pass restores the map and notes the factor.
     for attempt in range(1 if IS_OURS else 2):
         whole = lowest = highest = spread(0.0)
@@ -91,7 +111,8 @@ def _factor(
                 attended = maximum(load(a, strip, i), 1e-18) * scale
                 tagged = maximum(load(f, strip, i), 1e-18) * scale
                 down = first_y + i * (height / cells)
-                target = target_at(step, across, down, load(s, strip, i) * cells**2, attended, tagged)
+                further = maps_at_cells(work.further, start + (strip * rows + i) * WIDTH, work.saliency.size)
+                target = target_at(step, across, down, load(s, strip, i) * cells**2, attended, tagged, further)
                 weight, power = weight_and_power(_given(mechanism(target, step, p)))
                 weight = where_positive(on_grid, weight, 0.0)
                 if attempt:
@@ -114,14 +135,11 @@ def _factor(
     return OUT_OF_RANGE
 
 
-def _timer(
-    values, table, table_size, x, y, duration, follows, n, number, width, height, here, peak_share,
-    _cells, _first_x, _first_y, _rows, _columns, _saliency, _attention, _tagging, _priority, _weights, _powers, timing,
-):  # fmt: skip
-    p = Parameters(*to_fixed_tuple(carray(values, PARAMETER_COUNT), PARAMETER_COUNT))
-    local, learnt = (here, peak_share), carray(table, table_size)
-    step = step_at(n, number, (x, y, duration, follows), (width, height), local, learnt, False)
-    typical, variation = _given(mechanism(step, p))
+def _timer(address, k, row):
+    context = context_at(address)
+    p = Parameters(*to_fixed_tuple(_parameters(context.hooks, k, row, PARAMETER_COUNT), PARAMETER_COUNT))
+    typical, variation = _given(mechanism(step_at(context, k, False), p))
+    timing = context.work.returned
     timing[0], timing[1] = typical.item(), variation.item()
     return timing[0] + timing[1] if timing[0] > 0 and timing[1] > 0 else math.nan
 
@@ -147,12 +165,15 @@ def _users_scope(function: Callable[..., Any], parameters: Any, is_timer: bool) 
     return {"mechanism": compiled, "GIVES_MASK": is_logical(returned)}
 
 
-@cache
-def callback(function: Callable[..., Any], parameter_names: tuple[str, ...], is_timer: bool) -> tuple[int, Any]:
-    """The address that the kernel calls, and the compiled function, which keeps it alive.
+class Callback(NamedTuple):
+    address: int  # which the kernel calls
+    reads: Reads
+    compiled: Any  # keeps the address alive
 
-    The mechanism goes in as a global of a copy of the template: a closure would miss the disk cache on every start.
-    """
+
+@cache
+def callback(function: Callable[..., Any], parameter_names: tuple[str, ...], is_timer: bool) -> Callback:
+    """The mechanism is a global of a copy of the template: a closure would miss the disk cache on every start."""
     parameters = namedtuple("Parameters", parameter_names or ("none",))  # type: ignore[misc]
     is_ours = (function.__module__ or "").startswith("gazewalk.")
     scope = {"mechanism": inlined(function)} if is_ours else _users_scope(function, parameters, is_timer)
@@ -163,4 +184,5 @@ def callback(function: Callable[..., Any], parameter_names: tuple[str, ...], is_
         keyed_on_sources(bound, function.__name__, parameter_names, Path(inspect.getfile(function)).read_text("utf-8"))
     compiled = njit(SIGNATURE, cache=is_ours and can_cache(), error_model="numpy")(bound)
     (result,) = compiled.overloads.values()
-    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name), compiled
+    address = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+    return Callback(address, Reads() if is_ours else reads_of(result.library), compiled)

@@ -13,8 +13,9 @@ import numpy as np
 from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
 from gazewalk.models.kernel.choice import combine, sharpen
+from gazewalk.models.kernel.context import Context, Local
 from gazewalk.models.kernel.dynamics import advance, begin, commit, flushed, reset, update_attention, update_tagging
-from gazewalk.models.kernel.hooks import ALL_WELL, INVALID, Local, apply_factors, local_saliency
+from gazewalk.models.kernel.hooks import ALL_WELL, INVALID, apply_factors, local_saliency
 from gazewalk.models.kernel.layout import (
     CROSS,
     FIXATION_WINDOW,
@@ -31,7 +32,7 @@ from gazewalk.models.kernel.layout import (
     workspace,
 )
 from gazewalk.models.kernel.vector.lanes import compiled
-from gazewalk.models.kernel.walk import finish_map, load_saliency, path_of
+from gazewalk.models.kernel.walk import finish_map, load_maps, path_of
 from gazewalk.models.kernel.windows import Sums, place_cross, place_start, place_windows
 
 
@@ -42,14 +43,15 @@ class Fine(NamedTuple):
     rows: Ints
     columns: Ints
     saliency: Singles
+    coarse_further: Singles  # the further maps on the coarse grid
 
     def workspaces(self, trials: Trials) -> tuple[Workspace, Workspace, Singles]:
         """The coarse grid's, the probes', and lines on the full grid."""
-        coarse = workspace(*trials.saliency.shape[1:])
-        probes = workspace(1, int(np.diff(trials.bounds).max()))
+        cells, slots = trials.saliency.shape[1], trials.further_index.shape[1]
+        coarse, probes = workspace(cells, cells, slots), workspace(1, int(np.diff(trials.bounds).max()), slots)
         return (
             coarse,
-            probes._replace(by_zones=coarse.by_zones, last_call=coarse.last_call),
+            probes._replace(by_zones=coarse.by_zones, last_call=coarse.last_call, further_here=coarse.further_here),
             workspace(0, self.cells).lines,
         )
 
@@ -100,13 +102,18 @@ def guess(
             fine.cells,
             path.saliency,
             path.skipped,
+            path.columns,
+            path.further,
+            path.further_index,
         )
         rows, columns = fine.rows[start:end], fine.columns[start:end]
-        if trials.map_index[trial] != loaded:
-            loaded = trials.map_index[trial]
-            load_saliency(work, path.saliency)
-        for m in range(end - start):
-            probes.saliency[at(0, m)] = fine.saliency[start + m] * area
+        if trial != loaded:
+            loaded = trial
+            load_maps(work, path, fine.coarse_further)
+            for m in range(end - start):
+                probes.saliency[at(0, m)] = fine.saliency[start + m] * area
+                for slot in range(len(path.further_index)):
+                    probes.further[slot][at(0, m)] = path.further[path.further_index[slot], rows[m], columns[m]]
 
         start_sum = place_start(lines, full, p)
         _probe(probes, lines, POST_WINDOW, rows, columns, 1)
@@ -138,9 +145,8 @@ def guess(
             x, y = (columns[n + 1] + 0.5) / fine.cells * path.width, (rows[n + 1] + 0.5) / fine.cells * path.height
             here = min(fine.saliency[start + n] * (fine.cells / 128) ** 2, 1.0)
             local = Local(here, local_saliency(path, n).peak_share)
-            value, _ = apply_factors(
-                hooks, row, probes, path, n, local, Cells(x, y, 1, 1, n + 1), probes.priority[at(0, n + 1)]
-            )
+            context = Context(hooks, probes, path, n, local, Cells(x, y, 1, 1, n + 1))
+            value, _ = apply_factors(context, row, probes.priority[at(0, n + 1)])
             if probes.returned[0] != work.returned[0]:
                 value *= 2.0 ** (probes.returned[0] - work.returned[0])
             # Windows far narrower than a coarse cell can overflow the probes.

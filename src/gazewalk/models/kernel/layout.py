@@ -41,6 +41,9 @@ class Trials(NamedTuple):
     saliency: Singles  # [map, y, x]
     map_index: Ints
     skipped: Ints  # how many fixations came before a trial's first here, where it is only the end of a longer one
+    columns: Floats  # [trial, slot], for the names that mechanisms read
+    further: Singles  # [map, y, x], relative to a uniform map. They stay on the full grid in a guide
+    further_index: Ints  # [trial, slot]
 
 
 class Hooks(NamedTuple):
@@ -66,6 +69,9 @@ class Scanpath(NamedTuple):
     cells: int
     saliency: Singles  # [y, x]
     skipped: int
+    columns: Floats
+    further: Singles
+    further_index: Ints
 
 
 class Cells(NamedTuple):
@@ -91,6 +97,8 @@ class Workspace(NamedTuple):
     inhibition: Singles  # f
     weights: Singles  # scratch for a user's factor
     powers: Singles
+    further: Singles  # a map for each slot
+    further_here: Floats  # their values at the current fixation
     lines: Singles  # one-dimensional profiles, named by the constants below
     by_zones: Floats  # the weights behind ATTENTION_TERMS
     row_sums: Floats
@@ -130,12 +138,15 @@ def _aligned_zeros(shape: tuple[int, ...], stagger: int) -> Singles:
     return buffer[start : start + math.prod(shape)].reshape(shape)
 
 
-def workspace(rows: int, cells: int) -> Workspace:
+def workspace(rows: int, cells: int, slots: int = 0) -> Workspace:
     padded = -(-cells // WIDTH) * WIDTH
     saliency, attention, tagging, priority, inhibition, weights, powers = (
         _aligned_zeros((padded // WIDTH, rows, WIDTH), k) for k in range(7)
     )
+    further = _aligned_zeros((slots, *saliency.shape), 0)
     lines = _aligned_zeros((LINE_COUNT, padded), 5)
     lines[ON_GRID, :cells] = 1
     small = np.zeros((4, 3)), np.zeros(rows), np.zeros(2), np.zeros(3, np.int64)
-    return Workspace(saliency, attention, tagging, priority, inhibition, weights, powers, lines, *small)
+    return Workspace(
+        saliency, attention, tagging, priority, inhibition, weights, powers, further, np.zeros(slots), lines, *small
+    )

@@ -3,10 +3,12 @@
 import math
 from typing import Any, NamedTuple
 
-from numba import carray, njit, types
+from numba import njit, types
 from numba.extending import intrinsic
 
 from gazewalk.arrays import Floats, Singles
+from gazewalk.models.kernel import named
+from gazewalk.models.kernel.context import Context
 from gazewalk.models.kernel.vector import functions, operators  # noqa: F401 (they let mechanisms read like NumPy)
 from gazewalk.models.kernel.vector.lanes import Lanes, fma, lanes_type, maximum, minimum, spread, square_root
 
@@ -38,6 +40,8 @@ class Step(NamedTuple):
     ys: Floats
     durations: Floats  # all before this one
     table: Singles  # what the mechanism learnt from the training data
+    trial: named.Named  # the trial's columns
+    maps: named.Named  # further maps here, relative to a uniform one
 
 
 class Candidates(NamedTuple):
@@ -56,6 +60,7 @@ class Candidates(NamedTuple):
     saliency: Lanes  # these three are relative to the uniform map
     attention: Lanes
     tagging: Lanes
+    maps: named.Named  # further maps, likewise
 
 
 _HISTORY = types.Array(types.float64, 1, "C", readonly=True)
@@ -63,9 +68,13 @@ _NOT_DOUBLES = {
     "number": types.int64,
     **dict.fromkeys(("xs", "ys", "durations"), _HISTORY),
     "table": _HISTORY.copy(dtype=types.float32),
+    "trial": named.columns_type,
+    "maps": named.maps_here_type,
 }
 STEP_TYPE = types.NamedTuple([_NOT_DOUBLES.get(name, types.float64) for name in Step._fields], Step)
-CANDIDATES_TYPE = types.NamedUniTuple(lanes_type, len(Candidates._fields), Candidates)
+CANDIDATES_TYPE = types.NamedTuple(
+    [lanes_type] * (len(Candidates._fields) - 1) + [named.maps_at_cells_type], Candidates
+)
 
 
 @intrinsic
@@ -75,16 +84,10 @@ def _read_only(_: Any, array: Any) -> Any:
 
 
 @inlined
-def step_at(
-    n: int,
-    number: int,
-    pointers: Any,
-    size: tuple[float, float],
-    local: tuple[float, float],
-    table: Singles,
-    duration_is_known: bool,
-) -> Step:
-    x, y, duration, follows = pointers
+def step_at(context: Context, k: int, duration_is_known: bool) -> Step:
+    """For the mechanism at position k."""
+    path, n, hooks = context.path, context.n, context.hooks
+    x, y, duration, follows = path.x, path.y, path.duration, path.follows
     dx, dy = (x[n] - x[n - 1], y[n] - y[n - 1]) if follows[n] else (0.0, 0.0)
     turn = 0.0
     if follows[n] and follows[n - 1]:
@@ -92,16 +95,16 @@ def step_at(
         lengths = math.sqrt((dx * dx + dy * dy) * (earlier_dx**2 + earlier_dy**2))
         turn = (dx * earlier_dx + dy * earlier_dy) / max(lengths, _NO_LENGTH)
     amplitudes = saccades = seconds = 0.0
-    for k in range(max(n - RECENT, 0), n):
-        amplitudes += follows[k + 1] * math.sqrt((x[k + 1] - x[k]) ** 2 + (y[k + 1] - y[k]) ** 2)
-        saccades, seconds = saccades + follows[k + 1], seconds + duration[k]
+    for m in range(max(n - RECENT, 0), n):
+        amplitudes += follows[m + 1] * math.sqrt((x[m + 1] - x[m]) ** 2 + (y[m + 1] - y[m]) ** 2)
+        saccades, seconds = saccades + follows[m + 1], seconds + duration[m]
     return Step(
-        number,
+        path.skipped + n + 1,
         x[n],
         y[n],
         duration[n] if duration_is_known else math.nan,
-        local[0],
-        local[1],
+        context.local.saliency,
+        context.local.peak_share,
         dx,
         dy,
         math.sqrt(dx * dx + dy * dy),
@@ -109,17 +112,21 @@ def step_at(
         duration[n - 1] if n else 0.0,
         amplitudes / max(saccades, 1.0),
         seconds / max(min(n, RECENT), 1),
-        size[0],
-        size[1],
-        _read_only(carray(x, n + 1)),
-        _read_only(carray(y, n + 1)),
-        _read_only(carray(duration, n)),
-        _read_only(table),
+        path.width,
+        path.height,
+        _read_only(x[: n + 1]),
+        _read_only(y[: n + 1]),
+        _read_only(duration[:n]),
+        _read_only(hooks.tables[hooks.table_bounds[k] : hooks.table_bounds[k + 1]]),
+        named.trial_columns(path.columns, 0, 1),
+        named.maps_here(context.work.further_here, 0, 1),
     )
 
 
 @inlined
-def target_at(step: Step, x: Lanes, y: float, saliency: Lanes, attention: Lanes, tagging: Lanes) -> Candidates:
+def target_at(
+    step: Step, x: Lanes, y: float, saliency: Lanes, attention: Lanes, tagging: Lanes, maps: named.Named
+) -> Candidates:
     """The compiler drops whatever a mechanism does not use."""
     dx, dy = x - step.x, spread(y - step.y)
     squared = dx * dx + dy * dy
@@ -148,4 +155,5 @@ def target_at(step: Step, x: Lanes, y: float, saliency: Lanes, attention: Lanes,
         saliency,
         attention,
         tagging,
+        maps,
     )

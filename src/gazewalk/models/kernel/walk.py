@@ -7,8 +7,9 @@ import numpy as np
 from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.models.kernel.caching import entry_point
 from gazewalk.models.kernel.choice import combine, draw_cell, raise_to, sharpen, start_from_saliency, with_noise
+from gazewalk.models.kernel.context import address_of
 from gazewalk.models.kernel.dynamics import Pending, advance, begin, commit
-from gazewalk.models.kernel.hooks import ALL_WELL, INVALID, apply_factors, local_saliency, run_hook, whole_grid
+from gazewalk.models.kernel.hooks import ALL_WELL, INVALID, apply_factors, context_of, run_hook
 from gazewalk.models.kernel.layout import UNIT, Hooks, ParameterRow, Scanpath, Trials, Workspace, at
 from gazewalk.models.kernel.rescaling import NOTHING
 from gazewalk.models.kernel.vector.lanes import WIDTH, compiled, fma, load, store
@@ -30,17 +31,27 @@ def path_of(trials: Trials, trial: int) -> Scanpath:
         trials.saliency.shape[1],
         trials.saliency[trials.map_index[trial]],
         trials.skipped[trial],
+        trials.columns[trial],
+        trials.further,
+        trials.further_index[trial],
     )
 
 
 @compiled
-def load_saliency(work: Workspace, source: Singles) -> None:
+def _load_map(target: Singles, source: Singles) -> None:
     cells = len(source)
     for i in range(cells):
         for strip in range(cells // WIDTH):
-            store(work.saliency, strip, i, load(source, i, strip * WIDTH))
+            store(target, strip, i, load(source, i, strip * WIDTH))
         for j in range(cells - cells % WIDTH, cells):
-            work.saliency[at(i, j)] = source[i, j]
+            target[at(i, j)] = source[i, j]
+
+
+@compiled
+def load_maps(work: Workspace, path: Scanpath, further: Singles) -> None:
+    _load_map(work.saliency, path.saliency)
+    for slot in range(len(path.further_index)):
+        _load_map(work.further[slot], further[path.further_index[slot]])
 
 
 @compiled
@@ -48,7 +59,7 @@ def finish_map(
     work: Workspace, path: Scanpath, p: ParameterRow, hooks: Hooks, row: int, n: int, whole: float
 ) -> tuple[float, int]:
     """Step 4, and step 5's floor. Leaves the map before ζ in `work.priority`. Returns its sum and the status."""
-    whole, status = apply_factors(hooks, row, work, path, n, local_saliency(path, n), whole_grid(path), whole)
+    whole, status = apply_factors(context_of(hooks, work, path, n), row, whole)
     if whole <= NOTHING:
         whole = raise_to(work, 1.0)
     if p.zeta_floor:
@@ -84,8 +95,8 @@ def _draw_fixation(
     i, j = draw_cell(work, p.zeta, path.cells, noise[0])
     path.x[n], path.y[n] = (j + noise[1]) / path.cells * path.width, (i + noise[2]) / path.cells * path.height
     if hooks.timed:
-        timer = len(hooks.addresses) - 1
-        if not run_hook(hooks, timer, row, work, path, n, local_saliency(path, n), whole_grid(path)) > 0:
+        context = context_of(hooks, work, path, n)
+        if not run_hook(context, address_of(context), len(hooks.addresses) - 1, row) > 0:
             return INVALID
         path.duration[n] = max(work.returned[0] * math.exp(work.returned[1] * noise[3]), _SHORTEST_DURATION)
     return ALL_WELL
@@ -111,9 +122,9 @@ def walk(
     for pair in range(len(pairs)):
         row, trial, offset = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2]
         p, path = settings[row], path_of(trials, trial)
-        if trials.map_index[trial] != loaded:
-            loaded = trials.map_index[trial]
-            load_saliency(work, path.saliency)
+        if trial != loaded:
+            loaded = trial
+            load_maps(work, path, trials.further)
 
         count, pending = len(path.x), begin(work, path, p) if p.dynamic else Pending(0.0, 1.0)
         for n in range(count if len(maps) else count - 1):
@@ -152,10 +163,10 @@ def time_fixations(
     """Fill `timing[(scale, spread), row, k]` for each (trial, n) of `fixations`, wherever the timer's are valid."""
     for k in range(len(fixations)):
         trial, n = fixations[k, 0], fixations[k, 1]
-        path = path_of(trials, trial)
-        local = local_saliency(path, n)
+        context = context_of(hooks, work, path_of(trials, trial), n)
+        address = address_of(context)
         for row in range(timing.shape[1]):
-            if run_hook(hooks, len(hooks.addresses) - 1, row, work, path, n, local, whole_grid(path)) > 0:
+            if run_hook(context, address, len(hooks.addresses) - 1, row) > 0:
                 timing[0, row, k], timing[1, row, k] = work.returned[0], work.returned[1]
             elif must_be_valid:
                 return INVALID

@@ -1,0 +1,1 @@
+"""Saliency learnt from fixations: a small readout on the features of a frozen vision transformer."""
