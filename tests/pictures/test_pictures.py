@@ -63,7 +63,7 @@ def test_an_animation_refuses_what_it_cannot_show():
 
 
 @pytest.fixture
-def spot(tmp_path):
+def spot(tmp_path, base_install):
     """A red square at a quarter of the width and three quarters of the height."""
     picture = Image.new("RGB", (400, 300), "grey")
     picture.paste("red", (80, 205, 120, 245))
@@ -86,6 +86,36 @@ def test_predict_writes_scanpaths_that_find_the_one_object(spot, tmp_path):
     (out / "spot_scanpaths.csv").write_text("mine")
     with pytest.raises(gw.InputError, match="never overwrites"):
         run("predict", spot, "--out", out)
+
+
+def test_predict_says_which_saliency_it_used_and_takes_a_map_from_a_file(spot, tmp_path):
+    said = run("predict", spot, "--observers", 1, "--out", tmp_path / "out")
+    assert "the graph-based saliency" in said
+    assert 'pip install ".[learned]"' in said
+    corner = np.zeros((30, 40))
+    corner[:8, -10:] = 1
+    np.save(tmp_path / "corner.npy", corner)
+    np.save(tmp_path / "turned.npy", corner.T)
+    prediction = predict_scanpaths(spot, seed=1, saliency=tmp_path / "corner.npy")
+    assert prediction.heat[:48, -48:].sum() > 0.7
+    for saliency, message in [
+        ("learned", r'needs the extra "learned".*pip install'),
+        ("learnt", 'is not "learned" or "graph"'),
+        (tmp_path / "turned.npy", "transpose or crop it"),
+    ]:
+        with pytest.raises(gw.InputError, match=message):
+            predict_scanpaths(spot, seed=1, saliency=saliency)
+
+
+def test_the_default_observers_differ_and_are_the_same_people_on_every_picture(spot):
+    spot.with_name("copy.png").write_bytes(spot.read_bytes())
+    first, second = (
+        predict_scanpaths(spot.with_name(name), seed=1, observers=30, fixations=100).table
+        for name in ("spot.png", "copy.png")
+    )
+    paces = [np.log(each["duration"]).groupby(each["subject"]).mean() for each in (first, second)]
+    assert np.corrcoef(*paces)[0, 1] > 0.5
+    assert abs(np.corrcoef(first["y"].diff()[1:], second["y"].diff()[1:])[0, 1]) < 0.15
 
 
 def test_predictions_follow_their_seed_and_size(spot):

@@ -30,7 +30,7 @@ def fitted(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def in_a_copy(fitted, tmp_path, monkeypatch):
+def in_a_copy(fitted, tmp_path, monkeypatch, base_install):
     monkeypatch.chdir(shutil.copytree(fitted, tmp_path / "copy"))
 
 

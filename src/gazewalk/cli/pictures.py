@@ -6,10 +6,15 @@ from typing import Annotated
 import typer
 
 from gazewalk.cli.app import DensityName, ModelName, Out, PosteriorPath, SetValues, StudyFile, app, parameter_values
-from gazewalk.cli.console import progress_bar, say, say_aside
-from gazewalk.errors import InputError
+from gazewalk.cli.console import say, say_aside
+from gazewalk.errors import InputError, missing_extra
+from gazewalk.progress import progress_bar, tracked
 
-_DEFAULT_MODEL = "scenewalk2023"
+_DEFAULT_MODEL = "scenewalk2023"  # for --set without --model
+_NOT_YOUR_OBSERVERS = (
+    "This used the default parameters, which describe free viewing and were not fitted to your data. To use fitted "
+    "ones, give the results folder as --posterior."
+)
 
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The seed of the random numbers.")]
 Where = Annotated[
@@ -43,6 +48,7 @@ def stimuli(
     margin: Annotated[
         int | None, typer.Option(metavar="PX", help="From a target's centre to the border. The default is 100.")
     ] = None,
+    snr: Annotated[bool, typer.Option(help="Give each target's signal-to-noise ratio in the table.")] = True,
     seed: Seed = 1,
     out: Out = Path("search-stimuli"),
 ) -> None:
@@ -61,6 +67,7 @@ def stimuli(
             alpha=DEFAULT_ALPHA if alpha is None else alpha,
             targets=target or list(TARGETS),
             margin=margin,
+            snr=snr,
             progress=progress,
         )
     say(f"Wrote {len(table):,} stimuli from {table['image'].nunique()} scene(s). Their table is {out / TABLE}")
@@ -68,7 +75,14 @@ def stimuli(
 
 @app.command()
 def predict(
-    image: Annotated[Path, typer.Argument(help="A picture.")],
+    image: Annotated[Path, typer.Argument(help="A picture, or a folder of pictures.")],
+    saliency: Annotated[
+        str | None,
+        typer.Option(metavar="learned|graph|FILE", help="The default is learned if that extra is installed."),
+    ] = None,
+    backbone: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="The learned saliency's, in place of Hugging Face.")
+    ] = None,
     width_deg: Annotated[
         float | None, typer.Option(metavar="N", help="Its width in degrees. By default its longer side is 32°.")
     ] = None,
@@ -91,6 +105,8 @@ def predict(
     """Predict scanpaths on a picture that nobody has viewed."""
     import numpy as np
 
+    from gazewalk.data.pictures import picture_files
+    from gazewalk.density.learned.maps import is_installed
     from gazewalk.study.choosing import Request, for_picture
     from gazewalk.study.prediction import predict_scanpaths
     from gazewalk.studyfile.study import load_study
@@ -99,23 +115,39 @@ def predict(
     chosen, parameters, notes = for_picture(
         request, load_study(study) if study else None, _levels(where), observers, np.random.default_rng(seed)
     )
-    prediction = predict_scanpaths(
-        image,
-        seed=seed,
-        width_deg=width_deg,
-        pixels_per_degree=pixels_per_degree,
-        observers=observers,
-        fixations=fixations,
-        model=None if posterior else chosen,
-        parameters=parameters,
-    )
-    files, (width, height) = prediction.write(out), prediction.scanpaths.size[0]
+    is_chosen = bool(model or posterior or settings)
+    pictures = list(picture_files([image]).values())
+    if len(pictures) > 1 and saliency and Path(saliency).is_file():
+        raise InputError(f"{saliency} is one map, but there are {len(pictures)} pictures. Give a folder of maps.")
+
+    def written(picture: Path) -> tuple[str, str]:
+        prediction = predict_scanpaths(
+            picture,
+            seed=seed,
+            width_deg=width_deg,
+            pixels_per_degree=pixels_per_degree,
+            observers=observers,
+            fixations=fixations,
+            model=chosen if is_chosen and not posterior else None,
+            parameters=parameters if is_chosen else None,
+            saliency=saliency,
+            backbone=backbone,
+        )
+        dynamics = prediction.model.name + ", as fitted to the observers of the OSIE data," * (not is_chosen)
+        size = "a picture of {:.1f}° × {:.1f}°".format(*prediction.scanpaths.size[0])
+        where = size if len(pictures) == 1 else f"each of {len(pictures)} pictures"
+        files = ", ".join(map(str, prediction.write(out)))
+        return f"{dynamics} and {prediction.saliency_name} on {where}", files
+
+    what, files = tracked(written, pictures, "Predicting")[0]
     assumed = "" if width_deg or pixels_per_degree else " That size is assumed: give the real one with --width-deg."
-    say(f"Simulated {observers} scanpath(s) with {chosen.name} on a picture of {width:.1f}° × {height:.1f}°.{assumed}")
+    say(f"Simulated {observers} scanpath(s) with {what}.{assumed}")
     if not chosen.timer:
         say(f"{chosen.name} has no timing, so every fixation has the same duration.")
-    say(f"Wrote {', '.join(map(str, files))}")
-    say_aside(notes)
+    say(f"Wrote {files}{', and the same for the others' * (len(pictures) > 1)}")
+    if not saliency and not backbone and not is_installed():
+        say(f"The learned saliency, which knows faces and text, predicts far better. {missing_extra('It', 'learned')}")
+    say_aside(notes if is_chosen else [_NOT_YOUR_OBSERVERS])
 
 
 @app.command()

@@ -11,17 +11,21 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from gazewalk.arrays import Singles
+from gazewalk.arrays import Singles, generator
 from gazewalk.data.delimited import to_csv
-from gazewalk.data.pictures import open_picture
+from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, open_picture
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.data.stimulus_folder import colours_of
 from gazewalk.density.base import ReadyDensities
+from gazewalk.density.clouds import clouds_of, with_uniform_share
+from gazewalk.density.learned.maps import is_installed
 from gazewalk.density.saliency import image_saliency
-from gazewalk.density.saliency_calibration import DEFAULT_CALIBRATION, Calibration
+from gazewalk.density.saliency_calibration import Calibration, LearnedCalibration
+from gazewalk.density.supplied import map_in_file
 from gazewalk.errors import InputError
 from gazewalk.models import catalogue
 from gazewalk.models.model import Fitted, Model, Parameters, is_fitted
+from gazewalk.models.osie_observers import osie_observers
 from gazewalk.output.folder import OutputFolder
 from gazewalk.plots.drawing import draw_scanpaths
 from gazewalk.plots.style import styled
@@ -32,6 +36,8 @@ LONGER_SIDE_DEG = 32.0  # about that of the thesis's scenes
 _FIRST_DURATION = 0.25
 _SIDES_DEG = (1, 180)
 _DRAWN_SCANPATHS = 5
+_HEAT_SD_DEG = 0.5  # for a thousand fixations
+SALIENCY_NAMES = {"learned": "the learned saliency", "graph": "the graph-based saliency"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +45,15 @@ class Prediction:
     scanpaths: Scanpaths
     saliency: Singles
     picture: Image.Image
+    saliency_name: str
+    model: Model
+
+    @property
+    def heat(self) -> Singles:
+        """The density of the simulated fixations without each scanpath's first, indexed [y, x]."""
+        [cloud] = clouds_of(self.scanpaths, [], len(self.saliency)).values()
+        summed = cloud.smoothed(slice(None), *cloud.kernels(_HEAT_SD_DEG * (1000 / len(cloud.rows)) ** (1 / 6)))
+        return with_uniform_share(summed / summed.sum(), cloud.cells).astype(np.float32)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -50,18 +65,20 @@ class Prediction:
         count = len(self.scanpaths.trials)
         shown = self.scanpaths.take(np.arange(min(count, _DRAWN_SCANPATHS)))
         title = f"predicted scanpaths ({len(shown.trials)} of {count})"
-        return draw_scanpaths({title: shown}, colours_of(self.picture), self.saliency, density_title="image saliency")
+        maps = {f"fixations of {count} simulated observer(s)": self.heat, self.saliency_name: self.saliency}
+        return draw_scanpaths({title: shown}, colours_of(self.picture), maps)
 
     def write(self, out: str | PathLike[str]) -> list[Path]:
-        """The table, the figure, and the map in a folder that `source = "files"` can read."""
-        image, saliency = self.scanpaths.trials["image"].iloc[0], io.BytesIO()
-        np.save(saliency, self.saliency)
+        """The table, the figure, and each map in a folder that `source = "files"` can read."""
+        image = self.scanpaths.trials["image"].iloc[0]
         with styled():
             files = {
                 f"{image}_scanpaths.csv": to_csv(self.table).encode(),
                 f"{image}_scanpaths.png": figure_bytes(self.figure(), "png"),
-                f"maps/{image}.npy": saliency.getvalue(),
             }
+        for name, values in {"maps": self.saliency, "heat": self.heat}.items():
+            np.save(buffer := io.BytesIO(), values)
+            files[f"{name}/{image}.npy"] = buffer.getvalue()
         with OutputFolder(Path(out)) as folder:
             folder.write(files)
         return [Path(out) / name for name in files]
@@ -104,6 +121,29 @@ def _ready(model: Model | None, parameters: Parameters) -> Model:
     return model
 
 
+def _saliency_of(
+    path: Path,
+    size: np.ndarray,
+    wanted: str | PathLike[str],
+    calibration: Calibration | None,
+    backbone: str | PathLike[str] | None,
+) -> Singles:
+    if wanted in SALIENCY_NAMES:
+        return image_saliency(path, calibration, method="graph" if wanted == "graph" else "learned", backbone=backbone)
+    if calibration or backbone:
+        raise InputError("A map from a file is used as it is. Remove the calibration or the backbone.")
+    given = Path(wanted)
+    file = FileIndex(given, (".npy", *PICTURE_SUFFIXES)).find(path.name) if given.is_dir() else given
+    if not file or not file.is_file():
+        raise InputError(f'{given} is not "learned" or "graph", a map\'s file, or a folder with a map for {path.name}.')
+    return map_in_file(file, size)
+
+
+def _default_saliency(calibration: Calibration | None, backbone: object) -> str:
+    is_learned = isinstance(calibration, LearnedCalibration) if calibration else backbone or is_installed()
+    return "learned" if is_learned else "graph"
+
+
 def predict_scanpaths(
     picture: str | PathLike[str],
     *,
@@ -114,9 +154,11 @@ def predict_scanpaths(
     fixations: int = 12,
     model: Model | None = None,
     parameters: Parameters | Sequence[Fitted] = None,
-    calibration: Calibration = DEFAULT_CALIBRATION,
+    saliency: str | PathLike[str] | None = None,
+    calibration: Calibration | None = None,
+    backbone: str | PathLike[str] | None = None,
 ) -> Prediction:
-    """Simulate observers who start at the centre of a picture, on its image saliency.
+    """Simulate observers who start at the centre of a picture, on its saliency.
 
     Parameters
     ----------
@@ -128,23 +170,39 @@ def predict_scanpaths(
     observers, fixations : int
         How many scanpaths, and how many fixations in each.
     model : Model, optional
-        The default is the model that a posterior was fitted with, and otherwise `scenewalk2023`.
+        Without this and `parameters`, each simulated observer is one of the OSIE data's 30, with `scenewalk_plus` as
+        fitted to them on this saliency. With `parameters` alone, it is a posterior's model or else `scenewalk2023`.
     parameters : dict, DataFrame, Posterior or list of Posterior, optional
         Whatever is not given takes its default. The observers take several posteriors in turn.
+    saliency : {"learned", "graph"} or path, optional
+        A path is a map's file, or a folder of maps. The default is "learned" if that extra is installed.
     calibration : Calibration, optional
-        Of the image saliency. The default is the shipped one.
+        From `calibrate_saliency`, whose saliency is then used. The default is the shipped one.
+    backbone : path, optional
+        A folder with the learned saliency's backbone, in place of Hugging Face.
 
     Returns
     -------
     Prediction
-        With `table`, `saliency` and `figure()`.
+        With `table`, `saliency`, `heat` and `figure()`.
     """
-    path, each = Path(picture), parameters if isinstance(parameters, Sequence) else [parameters]
-    models = [_ready(model, own) for own in each]
-    saliency, opened = image_saliency(path, calibration), open_picture(path)
+    path, wanted = Path(picture), saliency or _default_saliency(calibration, backbone)
+    if not path.is_file():
+        raise InputError(f"There is no picture {path}. Check its name and folder.")
+    each = parameters if isinstance(parameters, Sequence) else [parameters]
+    if model is None and parameters is None:
+        model, table = osie_observers("graph" if wanted == "graph" else "learned")
+        each = table.sample(frac=1, random_state=np.random.default_rng(seed)).to_dict("records")
+    models, opened = [_ready(model, own) for own in each], open_picture(path)
     starts = _central_starts(path.stem, _size_in_degrees(opened, width_deg, pixels_per_degree), observers, fixations)
-    maps = ReadyDensities([], {(): saliency}, len(saliency))
+    values = _saliency_of(path, starts.size[0], wanted, calibration, backbone)
+    maps = ReadyDensities([], {(): values}, len(values))
     portions = [
         Portion(np.arange(k, observers, len(each)), models[k], maps, own) for k, own in enumerate(each[:observers])
     ]
-    return Prediction(Assigned(starts, portions).simulate(seed), saliency, opened)
+    # A seed gives the same observers on every picture, but never the same random choices.
+    rng = seed if isinstance(seed, np.random.Generator) else generator(int(seed), path.stem)
+    name = SALIENCY_NAMES.get(wanted) if isinstance(wanted, str) else None
+    return Prediction(
+        Assigned(starts, portions).simulate(rng), values, opened, name or f"the map from {Path(wanted).name}", models[0]
+    )
