@@ -97,7 +97,9 @@ class FromFiles:
 def interiors(folder):
     """Each image's map is calibrated on the other images' fixations."""
     table, pictures = SHARED / "data/interiors/fixations.csv.gz", Pictures(folder / "data_images/images")
-    data = gw.read_fixations(table, **PIXELS, size_px=(1024, 768), pixels_per_degree=32)
+    data = gw.read_fixations(
+        table, **PIXELS, size_px=(1024, 768), pixels_per_degree=32, cleaning={"drop": {"subject": [52]}}
+    )  # a copy of 18
     show(
         "Interiors: learned, as shipped",
         gains(data, gw.image_densities(folder / "data_images/images", method="learned")),

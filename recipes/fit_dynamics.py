@@ -1,4 +1,4 @@
-"""Fit the dynamics that `gazewalk predict` uses by default: scenewalk_plus on each shipped saliency, for OSIE's observers.
+"""Fit the default dynamics of `gazewalk predict`: scenewalk_plus on each shipped saliency, for OSIE's observers.
 
 gazewalk fetch osie --stimuli
 python recipes/fit_dynamics.py osie/study.toml src/gazewalk/models/osie_observers.json

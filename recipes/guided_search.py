@@ -68,7 +68,8 @@ def found_by_saccade(data):
 
 
 def main():
-    data, folder = gw.read_fixations(sys.argv[1], **GEOMETRY).select(subject=OBSERVERS), Path(sys.argv[2])
+    data = gw.read_fixations(sys.argv[1], **GEOMETRY, cleaning={"keep": {"subject": list(OBSERVERS)}})
+    folder = Path(sys.argv[2])
     templates = data.trials.groupby("image")["template"].first()
     is_held_out = data.trials["image"].isin(np.random.default_rng(1).permutation(templates.index)[::4]).to_numpy()
     training, test = data.take(~is_held_out), data.take(is_held_out)

@@ -3,7 +3,7 @@
 gazewalk fetch osie --stimuli
 python recipes/train_readout.py osie/study.toml src/gazewalk/density/learned/readout.npz
 
-It takes about 20 minutes of one core and 4 GB. Most of that goes to the backbone's features, which are kept in
+It takes about 17 minutes of one core and 4 GB. Most of that goes to the backbone's features, which are kept in
 `--features` for another try.
 """
 
@@ -19,12 +19,13 @@ from gazewalk.data.pictures import open_picture
 from gazewalk.data.public.osie import TRAINING_IMAGES, VALIDATION_IMAGES
 from gazewalk.data.stimulus_folder import colours_of
 from gazewalk.density.clouds import with_uniform_share
-from gazewalk.density.learned.backbone import PATCHES, checksum, load_backbone, patch_features
+from gazewalk.density.learned.backbone import checksum, load_backbone, patch_features
 from gazewalk.density.learned.readout import COMPONENTS, Readout
 from gazewalk.density.saliency_calibration import CELLS, blurring
 
-BLUR = 0.01  # of the longer side
-EPOCHS, BATCH, RATE, DECAY, DROPOUT = 8, 4, 2e-3, 0.3, 0.2
+PATCHES = 1000
+BLUR = 0.008  # of the longer side
+EPOCHS, BATCH, RATE, DECAY, DROPOUT = 8, 4, 2e-3, 0.3, 0.1
 GREY = np.array([[0.299], [0.587], [0.114]], np.float32)
 
 
@@ -67,9 +68,9 @@ class Head(torch.nn.Module):
     def calibration(self):
         return BLUR, 1.0, *(20 * self.center)
 
-    def forward(self, logarithms, counts):
+    def forward(self, raw, counts):
         """The fixations' summed gain over a uniform map, in bits."""
-        blurred, (*_, across, down) = self.down @ logarithms.exp() @ self.across.T, self.calibration
+        blurred, (*_, across, down) = self.down @ raw @ self.across.T, self.calibration
         weights = blurred * torch.exp(-across * self.squares - down * self.squares[:, None])
         return (counts * torch.log2(with_uniform_share(weights / weights.sum(), CELLS) * CELLS**2)).sum()
 
@@ -81,12 +82,13 @@ def train(training, validation, aspect, seed):
     optimiser, steps = torch.optim.AdamW(groups), -(-len(training) // BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, total_steps=EPOCHS * steps, pct_start=0.15)
     for epoch in range(EPOCHS):
-        for batch in torch.randperm(len(training)).split(BATCH):
+        for batches in zip(*(torch.randperm(len(training)).split(BATCH) for _ in readout.members), strict=True):
             optimiser.zero_grad()
-            for features, counts in (training[k] for k in batch):
-                kept = functional.dropout(torch.ones(features.shape[-1]), DROPOUT)
-                (-head(readout(features * kept)[0], counts) / (BATCH * fixations)).backward()
-            torch.nn.utils.clip_grad_norm_(readout.parameters(), 1.0)
+            for member, batch in zip(readout.members, batches, strict=True):
+                for features, counts in (training[k] for k in batch):
+                    kept = functional.dropout(torch.ones(features.shape[-1]), DROPOUT)
+                    (-head(member(features * kept)[0], counts) / (BATCH * fixations)).backward()
+                torch.nn.utils.clip_grad_norm_(member.parameters(), 1.0)
             optimiser.step()
             schedule.step()
         with torch.no_grad():

@@ -87,6 +87,15 @@ def test_the_mechanisms_page(notebook, monkeypatch):
     assert study.model("mine").score(study.data, study.densities(), {"left": 1})["temporal_bits"].count() == 180
 
 
+def test_the_outside_model_of_the_manual(notebook, monkeypatch):
+    monkeypatch.chdir(notebook[0])
+    Path("theirs.py").write_text(blocks("comparing.md", "python")[0], "utf-8")
+    Path("theirs.toml").write_text(blocks("tutorial.md", "toml")[0] + blocks("comparing.md", "toml")[0], "utf-8")
+    study = gw.load_study("theirs.toml")
+    scores = study.model("theirs").score(study.data, study.densities(), metrics=["auc"])
+    assert gw.mean_metrics(scores)["mean"].item() > 0.6
+
+
 def test_the_study_files_example_is_valid():
     assert (
         StudySettings.checked(tomllib.loads(blocks("study-file.md", "toml")[0]), "the manual").fit.max_fixations == 20

@@ -1,3 +1,6 @@
+from .analysis.areas import area_means as area_means
+from .analysis.areas import area_measures as area_measures
+from .analysis.areas import area_transitions as area_transitions
 from .analysis.central_bias import center_distance as center_distance
 from .analysis.central_bias import density_movie as density_movie
 from .analysis.central_bias import distance_by_latency as distance_by_latency
@@ -6,6 +9,7 @@ from .analysis.clustering import lag_distance as lag_distance
 from .analysis.clustering import pair_correlation as pair_correlation
 from .analysis.comparison import gain_models as gain_models
 from .analysis.comparison import mean_gains as mean_gains
+from .analysis.comparison import mean_metrics as mean_metrics
 from .analysis.comparison import paired_differences as paired_differences
 from .analysis.condition_effects import condition_effects as condition_effects
 from .analysis.coupling import saliency_and_duration as saliency_and_duration
@@ -28,6 +32,7 @@ from .analysis.saccades import durations as durations
 from .analysis.saccades import saccades as saccades
 from .analysis.search import performance_by_difficulty as performance_by_difficulty
 from .analysis.search import search_performance as search_performance
+from .analysis.similarity.pairs import similarity as similarity
 from .analysis.spectra import amplitude_spectrum as amplitude_spectrum
 from .analysis.start_anovas import first_amplitude_anova as first_amplitude_anova
 from .analysis.start_anovas import model_anova as model_anova
@@ -39,6 +44,11 @@ from .analysis.start_position import image_focus as image_focus
 from .analysis.start_position import overshoot as overshoot
 from .analysis.start_position import start_deviation as start_deviation
 from .analysis.start_position import with_start_columns as with_start_columns
+from .analysis.targets_found import targets_found as targets_found
+from .data.areas.base import Areas as Areas
+from .data.areas.labels import column_areas as column_areas
+from .data.areas.labels import label_areas as label_areas
+from .data.areas.shapes import read_areas as read_areas
 from .data.reading import read_fixations as read_fixations
 from .data.scanpaths import Scanpaths as Scanpaths
 from .density.base import Densities as Densities
@@ -57,8 +67,10 @@ from .models.catalogue import model as model
 from .models.custom import factor as factor
 from .models.custom import timer as timer
 from .models.model import Model as Model
+from .models.outside import outside_model as outside_model
 from .models.parameters import Parameter as Parameter
 from .models.parameters import Prior as Prior
+from .models.pysaliency import ForPysaliency as ForPysaliency
 from .plots.drawing import draw_scanpaths as draw_scanpaths
 from .runs.loading import load_results as load_results
 from .runs.results import Results as Results

@@ -6,8 +6,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from gazewalk.analysis.grouping import column_names
 from gazewalk.analysis.intervals import clustered_mean
 from gazewalk.analysis.mixed import independent_columns, mixed_model
+from gazewalk.errors import InputError
+from gazewalk.models.metrics import METRICS
 
 _WEIGHT_OF = {"spatial": "fixations", "temporal": "durations"}
 _CLUSTERS = ["subject", "image"]
@@ -36,6 +39,41 @@ def mean_gains(scores: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
         for key, group in table.groupby(keys, sort=False)
     ]
     return pd.DataFrame(rows, columns=["measure", *keys, "mean", "low", "high", "trials", "converged"])
+
+
+def mean_metrics(scores: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
+    """Average the metrics of `Model.score`.
+
+    Parameters
+    ----------
+    scores : pandas.DataFrame
+        A row for each fixation. A column `fixations` makes each row count for that many.
+    by : list of str
+        The columns that group the rows.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each group and `metric`, the `mean` with a 95% interval that allows for both observers and images.
+    """
+    by = column_names(by)
+    if not (metrics := [name for name in ("bits", *METRICS) if name in scores]):
+        raise InputError(
+            f"These scores have no metrics. Ask for them, as in model.score(..., metrics={list(METRICS)})."
+        )
+    weights = scores.get("fixations", pd.Series(1.0, scores.index))
+    rows = [
+        {
+            **dict(zip(by, key, strict=False)),
+            "metric": name,
+            **clustered_mean(own[name], own[" weight"], own[_CLUSTERS]),
+        }
+        for key, own in scores.assign(**{" weight": weights})
+        .reset_index(drop=True)
+        .groupby([*by, np.zeros(len(scores))], sort=False)
+        for name in metrics
+    ]
+    return pd.DataFrame(rows)
 
 
 def model_labels(rows: pd.DataFrame, scores: pd.DataFrame) -> pd.Series:

@@ -93,7 +93,7 @@ class Groups:
     def means(self, trial: Ints, values: Floats, what: str, **bins: Floats | Ints) -> pd.DataFrame:
         """The `mean` and `count` of the values in each group and bin, given each one's trial. An empty bin has no row.
 
-        `se` is over the `observers` or, in a group of one observer, over their trials.
+        `se` is over the `observers` or, in a group of one observer, over their trials. `df` is their number less one.
         """
         self.require_filled(group := self.of_trial[trial], what)
         pair, group_of_pair, _ = self.by_observer()
@@ -110,4 +110,5 @@ class Groups:
         # A cluster pulls the mean towards itself, and the divisor undoes that.
         squares = (share * (parts["own"] - parts["mean"])) ** 2 / (1 - share).where(share < 1)
         table.insert(1, "se", np.sqrt(squares.groupby([parts[name] for name in keys]).sum(min_count=1)))
+        table["df"] = parts.groupby(keys).size() - 1
         return self.labelled(table.reset_index())

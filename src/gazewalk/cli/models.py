@@ -15,6 +15,9 @@ def score(
     settings: SetValues = None,
     posterior: PosteriorPath = None,
     density: DensityName = None,
+    metric: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also information_gain, nss or auc. May be repeated.")
+    ] = None,
     jobs: Jobs = None,
 ) -> None:
     """Print each fixation's score in bits, as CSV."""
@@ -23,7 +26,7 @@ def score(
 
     request, study = Request(model, parameter_values(settings), posterior, density), load_study(study_file)
     assigned = for_trials(study, study.data, request)
-    write_csv(assigned.score(jobs))
+    write_csv(assigned.score(jobs, metric or ()))
     say_aside(assigned.notes)
 
 

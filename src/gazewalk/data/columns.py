@@ -72,11 +72,22 @@ FRAMES = Roles(_LABELS, _TIME | _CORNERS, ("time", *CORNERS))
 SIZES = Roles(
     {"image": _LABELS["image"]}, {"width": "width widthpx", "height": "height heightpx"}, ("image", "width", "height")
 )
+AREAS = Roles(
+    {
+        "image": _LABELS["image"],
+        "area": "area aoi roi areaname aoiname",
+        "shape": "shape",
+        "points": "points coordinates",
+    },
+    {},
+    ("image", "area", "shape", "points"),
+)
 
 # Columns of gazewalk's own results. A further column of such a name gets a trailing underscore.
 RESERVED = frozenset(
     """model density parameter mean sd q05 q50 q95 estimate ess r_hat pareto_k converged fold fit fixations durations
-    spatial_bits temporal_bits spatial_gain temporal_gain source repeat amplitude direction turning_angle""".split()  # noqa: SIM905
+    spatial_bits temporal_bits spatial_gain temporal_gain source repeat amplitude direction turning_angle
+    information_gain nss auc""".split()  # noqa: SIM905
 ) | {*FIXATIONS.labels, *FIXATIONS.numbers}
 
 # Enough of each tracker's names to find its header under a title.
@@ -84,7 +95,7 @@ _TRACKERS_NAMES = """currentfixx currentfixy recordingsessionlabel eyemovementty
     normposx normposy fixationxnormalized fpogx fpogy fixationpositionxpx fixationpositionypx
     visualintakepositionxpx visualintakepositionypx gazeeventtype gazeeventduration lporxpx rporxpx bporxpx recordingid
     timestampns xcoordinate ycoordinate""".split()  # noqa: SIM905
-_HEADER_NAMES = {*FIXATIONS.role_of, *SAMPLES.role_of, *SIZES.role_of, *_TRACKERS_NAMES}
+_HEADER_NAMES = {*FIXATIONS.role_of, *SAMPLES.role_of, *SIZES.role_of, "shape", "points", *_TRACKERS_NAMES}
 
 
 def simplified(name: str) -> str:

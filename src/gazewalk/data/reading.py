@@ -10,6 +10,7 @@ import pandas as pd
 
 from gazewalk.arrays import Bools, Ints
 from gazewalk.data import cleaning, columns, events, geometry, mixups, plausibility
+from gazewalk.data.coordinates import Coordinates
 from gazewalk.data.eyes import other_eye
 from gazewalk.data.ledger import Ledger
 from gazewalk.data.raw.samples import fixations_from_samples
@@ -32,9 +33,8 @@ def read_fixations(source: Source, **settings: Any) -> Scanpaths:
     The settings are the study file's keys under `[data]` and `[image]`, as in
     `read_fixations("fixations.csv", position_unit="deg", duration_unit="ms", size_deg=(32, 24))`.
     """
-    of_image = {key: settings.pop(key) for key in ImageSettings.model_fields if key in settings}
-    table = TableSettings.checked(settings, "read_fixations")
-    return read_scanpaths(source, table, ImageSettings.checked(of_image, "read_fixations"))
+    given = Coordinates.of(settings, "read_fixations")
+    return read_scanpaths(source, given.table, given.image)
 
 
 def read_scanpaths(source: Source, table: TableSettings, image: ImageSettings, folder: Path = Path()) -> Scanpaths:

@@ -14,6 +14,9 @@ from gazewalk.errors import InputError
 _CANDIDATES = np.geomspace(0.004, 0.25, 37)
 _COARSE_STEP = 4
 _PRIOR_WEIGHTS = (0.1, 1e5)  # in fixations
+# A kernel is multiplied by the prior to this power, so that it fills the fixated object and not what lies around it
+# (after Hjort & Glad 1995). The value did best on images 1001–1050 of OSIE.
+PRIOR_SHAPING = 0.7
 
 
 def _best_share(likelihood: Callable[[float], float]) -> float:
@@ -59,17 +62,20 @@ def with_prior(prior: Floats, weight: float, estimate: Floats, count: np.ndarray
 
 
 class PriorChoice:
-    """From clouds of at least two observers, and the prior at their fixations."""
+    """From clouds of at least two observers, and the prior's map for each."""
 
     def __init__(self, clouds: Mapping[Key, Cloud], priors: Sequence[Floats]) -> None:
-        self._clouds, self._prior = clouds, np.concatenate([np.zeros(0), *priors])
+        self._clouds, self._shapes = clouds, [(each**PRIOR_SHAPING).astype(np.float32) for each in priors]
+        fixated = (prior[each.rows, each.columns] for prior, each in zip(priors, clouds.values(), strict=True))
+        self._prior = np.concatenate([np.zeros(0), *fixated])
         self._counts = np.concatenate([np.zeros(0), *(each.others for each in clouds.values())])
 
     def weight(self, bandwidths: Mapping[str, Bandwidth]) -> tuple[float, float]:
         """The best, and the log likelihood of each observer's fixations given the others'."""
         if not self._clouds:
             return _PRIOR_WEIGHTS[1], 0.0
-        estimate = np.concatenate([each.held_out(bandwidths[key[0]]) for key, each in self._clouds.items()])
+        shaped = zip(self._clouds.items(), self._shapes, strict=True)
+        estimate = np.concatenate([each.held_out(bandwidths[key[0]], shape) for (key, each), shape in shaped])
 
         def cost(log_weight: float) -> float:
             return -float(np.log(with_prior(self._prior, np.exp(log_weight), estimate, self._counts)).sum())

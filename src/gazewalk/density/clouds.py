@@ -45,23 +45,33 @@ class Cloud:
         )
         return down / down.sum(axis=0), across / across.sum(axis=0)
 
-    def smoothed(self, chosen: Bools | slice, down: Floats, across: Floats) -> Floats:
-        """The sum of the chosen fixations' kernels."""
-        counts = np.bincount(self.rows[chosen] * self.cells + self.columns[chosen], minlength=self.cells**2)
+    def _weights(self, down: Floats, across: Floats, shape: Floats | None) -> Floats:
+        """What makes each fixation's kernel sum to 1 again, once it is multiplied by `shape`."""
+        return np.ones(len(self.rows)) if shape is None else 1 / (down.T @ shape @ across)[self.rows, self.columns]
+
+    def _summed(self, chosen: Bools | slice, down: Floats, across: Floats, weights: Floats) -> Floats:
+        counts = np.bincount(self.rows[chosen] * self.cells + self.columns[chosen], weights[chosen], self.cells**2)
         return down @ counts.reshape(self.cells, self.cells) @ across.T
 
-    def held_out(self, bandwidth: Bandwidth) -> Floats:
+    def smoothed(self, chosen: Bools | slice, down: Floats, across: Floats, shape: Floats | None = None) -> Floats:
+        """The sum of the chosen fixations' kernels. With a `shape`, each spreads further where that is high."""
+        summed = self._summed(chosen, down, across, self._weights(down, across, shape))
+        return summed if shape is None else summed * shape
+
+    def held_out(self, bandwidth: Bandwidth, shape: Floats | None = None) -> Floats:
         """Each fixation's probability under the map of the other observers."""
         down, across = self.kernels(bandwidth)
-        summed = self.smoothed(slice(None), down, across)[self.rows, self.columns]
+        weights = self._weights(down, across, shape)
+        summed = self._summed(slice(None), down, across, weights)[self.rows, self.columns]
         counts = np.bincount(self.observer)
         for end, count in zip(np.cumsum(counts), counts, strict=True):
             own = slice(end - count, end)
             rows, columns = self.rows[own], self.columns[own]
             if count <= 2 * self.cells:
-                summed[own] -= (down[rows[:, None], rows] * across[columns[:, None], columns]).sum(axis=1)
+                summed[own] -= (down[rows[:, None], rows] * across[columns[:, None], columns]) @ weights[own]
             else:
-                summed[own] -= self.smoothed(own, down, across)[rows, columns]
+                summed[own] -= self._summed(own, down, across, weights)[rows, columns]
+        summed *= 1 if shape is None else shape[self.rows, self.columns]
         return with_uniform_share(summed / self.others, self.cells)
 
 

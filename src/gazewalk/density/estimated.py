@@ -9,7 +9,14 @@ import pandas as pd
 
 from gazewalk.arrays import Floats, Singles, fingerprint
 from gazewalk.data.scanpaths import Scanpaths
-from gazewalk.density.bandwidths import PriorChoice, by_cross_validation, by_scott, for_each_image, with_prior
+from gazewalk.density.bandwidths import (
+    PRIOR_SHAPING,
+    PriorChoice,
+    by_cross_validation,
+    by_scott,
+    for_each_image,
+    with_prior,
+)
 from gazewalk.density.base import Densities, Key, ReadyDensities, describe
 from gazewalk.density.clouds import Bandwidth, Cloud, clouds_of, with_uniform_share
 from gazewalk.density.grid import DEFAULT_CELLS, resampled
@@ -86,9 +93,7 @@ def _prior_choice(prior: Densities, known: dict[Key, Cloud], by: Sequence[str], 
     prior.check(scored)
     wanted = scored.groups(["image", *by])
     usable = {key: cloud for key, cloud in known.items() if len(cloud.subjects) > 1 and key in wanted}
-    return PriorChoice(
-        usable, [_prior_map(prior, by, key, each.cells)[each.rows, each.columns] for key, each in usable.items()]
-    )
+    return PriorChoice(usable, [_prior_map(prior, by, key, each.cells) for key, each in usable.items()])
 
 
 def _equal_observer_counts(clouds: dict[Key, Cloud], scored_subjects: set[str]) -> dict[str, int]:
@@ -191,7 +196,8 @@ class EstimatedDensities(Densities):
             return np.asarray(prior, np.float32)
         cloud = self._clouds[key[:-1]]
         entering = np.isin(cloud.observer, observers)
-        summed = cloud.smoothed(entering, *cloud.kernels(self._bandwidths[key[0]]))
+        shape = None if prior is None else prior**PRIOR_SHAPING
+        summed = cloud.smoothed(entering, *cloud.kernels(self._bandwidths[key[0]]), shape)
         estimate = with_uniform_share(summed / summed.sum(), self.cells)
         joined = estimate if prior is None else with_prior(prior, self.prior_weight, estimate, entering.sum())
         return joined.astype(np.float32)

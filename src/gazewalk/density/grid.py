@@ -1,6 +1,6 @@
 """Maps on the model's grid."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,18 +20,19 @@ def checked_cells(cells: int) -> int:
     return cells
 
 
+@lru_cache(maxsize=16)
 def _overlaps(old: int, new: int) -> Floats:
     """The share of each old cell that lies in each new one."""
     edges = np.linspace(0, old, new + 1)[:, None]
     return np.diff(np.clip(edges - np.arange(old), 0, 1), axis=0)
 
 
-def resampled(maps: Floats | Singles, cells: int) -> Floats:
+def resampled(maps: Floats | Singles, cells: int, across: int | None = None) -> Floats:
     """One map or a stack on another grid, by area, so that each region keeps its probability."""
     rows, columns = maps.shape[-2:]
-    if rows == columns == cells:
+    if (rows, columns) == (cells, across or cells):
         return maps.astype(np.float64)
-    return _overlaps(rows, cells) @ maps @ _overlaps(columns, cells).T
+    return _overlaps(rows, cells) @ maps @ _overlaps(columns, across or cells).T
 
 
 def sampled(values: Singles, cells: int) -> Floats:

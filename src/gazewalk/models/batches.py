@@ -8,6 +8,7 @@ import numpy as np
 from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
+from gazewalk.errors import InputError
 from gazewalk.models.definition import NOISE, Definition
 from gazewalk.models.experiment import experiment_of
 from gazewalk.models.failures import call_kernel
@@ -33,6 +34,8 @@ def trials_per_chunk(maps: Densities) -> int:
 
 def kernel_trials(model: Definition, data: Scanpaths, maps: Densities) -> Trials:
     """Copies throughout: the kernel compiles once, for writable arrays, and a simulation writes into them."""
+    if model.is_outside:
+        raise InputError(f"The outside model {model.name} can be scored and simulated, but not taken apart.")
     x, y, duration = (data.column(name).copy() for name in ("x", "y", "duration"))
     if model.counts_pretrial:
         duration[data.bounds[:-1]] += data.pretrial

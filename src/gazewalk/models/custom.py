@@ -66,7 +66,8 @@ def timer(family: str = "log-normal", **parameters: Declared) -> Callable[[Calla
     return lambda function: _noted(Timer(_mechanism(function, "step, p", parameters), FAMILIES[family]))
 
 
-def _declared_in(path: Path) -> dict[str, Mechanism | Timer]:
+def _defined_in(path: Path) -> dict[str, Any]:
+    """All its names. Factors and timers carry a hash of what was imported."""
     count = len(_DECLARED)
     names, texts = run_file(path)
     for part in _DECLARED[count:]:
@@ -76,22 +77,29 @@ def _declared_in(path: Path) -> dict[str, Mechanism | Timer]:
         mechanism = replace(mechanism_of(part), imported=fingerprint(texts))
         _ = mechanism.identity
         found[name] = replace(part, mechanism=mechanism) if isinstance(part, Timer) else mechanism
-    return found
+    return names | found
 
 
 class MechanismFiles:
     """The Python files that a study names, from its folder. Each is run once, when it is first asked for."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._declared_in = folder, cache(_declared_in)
+        self._folder, self._defined_in = folder, cache(_defined_in)
 
-    def load(self, reference: str) -> Any:
-        """The factor or timer that `file.py:name` refers to."""
+    def _find(self, reference: str, kinds: Any, wanted: str) -> Any:
         file, _, name = reference.rpartition(":")
         if not (path := self._folder / file).is_file():
             raise InputError(f"'{reference}' should be an existing file and a name in it, as in \"mine.py:leftward\".")
-        if name not in (found := self._declared_in(path)):
-            raise InputError(
-                f"{path} has no '{name}' marked with @gw.factor(...) or @gw.timer(...). {choices(name, found)}"
-            )
+        found = {
+            key: value for key, value in self._defined_in(path).items() if isinstance(value, kinds) and key[:2] != "__"
+        }
+        if name not in found:
+            raise InputError(f"{path} has no '{name}'{wanted}. {choices(name, found)}")
         return found[name]
+
+    def load(self, reference: str) -> Any:
+        """The factor or timer that `file.py:name` refers to."""
+        return self._find(reference, Mechanism | Timer, " marked with @gw.factor(...) or @gw.timer(...)")
+
+    def load_anything(self, reference: str) -> Any:
+        return self._find(reference, object, "")

@@ -44,6 +44,7 @@ class Definition:
     learned_maps: Densities | None = None
     switches: Mapping[str, Switch] = field(default_factory=dict)
     shared: tuple[str, ...] = ()  # in a study, these have one value for all of its fits
+    is_outside: bool = False  # someone else's code makes its maps, and not the kernel
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: free parameters {', '.join(self.priors) or 'none'}>"
@@ -71,6 +72,12 @@ class Definition:
     def timer_parameters(self) -> list[str]:
         """These never touch the maps."""
         return list(self.timer.parameters) if self.timer else []
+
+    @property
+    def needs_training(self) -> bool:
+        """Whether it has yet to learn something from observed fixations."""
+        is_untrained = any(each.learn and each.name not in self.learned for each in self.mechanisms)
+        return is_untrained or (self.saliency == "center_bias" and not self.learned_maps)
 
     @property
     def mixes_noise(self) -> bool:

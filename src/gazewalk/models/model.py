@@ -1,6 +1,6 @@
 """What users do with a model: score, predict and simulate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, Self, TypeAlias, TypeGuard
 
@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 from gazewalk.arrays import Floats, Singles
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
+from gazewalk.density.center_bias import center_bias
 from gazewalk.density.supplied import densities_from_arrays
 from gazewalk.errors import InputError, listing
 from gazewalk.models import batches, scoring, simulation
 from gazewalk.models.definition import Definition
+from gazewalk.models.metrics import INFORMATION_GAIN, checked_metrics, map_metrics
 from gazewalk.models.parameters import Values, completed, require_known
 from gazewalk.models.record import ModelRecord, require_same_variant
 
@@ -67,14 +69,48 @@ class Model(Definition):
     """
 
     def score(
-        self, data: Scanpaths, maps: Maps, parameters: Parameters = None, *, jobs: int | None = None
+        self,
+        data: Scanpaths,
+        maps: Maps,
+        parameters: Parameters = None,
+        *,
+        metrics: Sequence[str] = (),
+        baseline: Densities | None = None,
+        jobs: int | None = None,
     ) -> pd.DataFrame:
-        """log₂ of each fixation's cell probability and duration density, and NaN where it is not scored.
+        """Score each fixation, given those before it.
 
-        With a posterior, a trial's bits add up to log₂ of its mean likelihood over 200 of the draws.
+        Parameters
+        ----------
+        data : Scanpaths
+        maps : Densities or dict
+        parameters : dict, DataFrame or Posterior, optional
+            With a posterior, a trial's bits add up to log₂ of its mean likelihood over 200 of the draws.
+        metrics : list of str
+            Further columns: "information_gain" in bits over the baseline, and "nss" and "auc" of `predict`'s map.
+        baseline : Densities, optional
+            For the information gain. The default is the centre bias, from the fixations in `data` on other images.
+        jobs : int, optional
+            The number of threads. The default is all cores.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each fixation, with log₂ of its cell's probability as `spatial_bits` and of its duration's
+            density as `temporal_bits`. A fixation that is not scored has NaN.
         """
-        model, maps, values = self.resolved(data, maps, parameters)
-        return scoring.score(model, data, maps, _thinned(values), jobs)
+        metrics, (model, maps, values) = checked_metrics(metrics), self.resolved(data, maps, parameters)
+        spatial, temporal = model.bits(data, maps, values := thinned(values), jobs).T
+        further = pd.DataFrame(index=data.fixations.index)
+        if set(metrics) - {INFORMATION_GAIN}:
+            further = map_metrics(data, maps.cells, lambda some: model._maps(some, maps, values, 1, jobs)[:, 0])
+        if INFORMATION_GAIN in metrics:
+            baseline = baseline or center_bias(data, maps.cells)
+            further[INFORMATION_GAIN] = spatial - np.log2(
+                baseline.at_fixations(data) * (baseline.cells / maps.cells) ** 2
+            )
+        table = pd.DataFrame({"index": data.fixations["index"], "spatial_bits": spatial, "temporal_bits": temporal})
+        return data.labelled(table.join(further[metrics]))
 
     def log_likelihood(
         self, data: Scanpaths, maps: Maps, draws: Parameters = None, *, jobs: int | None = None
@@ -97,7 +133,7 @@ class Model(Definition):
             timer no valid rate have minus infinity.
         """
         model, maps, values = self.resolved(data, maps, draws)
-        return scoring.trial_log_likelihoods(model, data, maps, values, jobs)
+        return model.trial_log_likelihoods(data, maps, values, jobs)
 
     def predict(
         self, data: Scanpaths, maps: Maps, parameters: Parameters = None, *, jobs: int | None = None
@@ -107,14 +143,14 @@ class Model(Definition):
         With a posterior, this is the mean map over 200 of the draws.
         """
         model, maps, values = self.resolved(data, maps, parameters)
-        return model._maps(data, maps, _thinned(values), 1, jobs)[:, 0]
+        return model._maps(data, maps, thinned(values), 1, jobs)[:, 0]
 
     def states(self, data: Scanpaths, maps: Maps, parameters: Parameters = None) -> dict[str, Singles]:
         """The target, attention and tagging maps at the moments when targets are chosen, each as [fixation, y, x]."""
         if not self.dynamics:
             raise InputError(f"The model {self.name} has no attention or tagging. Use predict for its target maps.")
         model, maps, values = self.resolved(data, maps, parameters)
-        layers = model._maps(data, maps, _thinned(values), 3, None)
+        layers = model._maps(data, maps, thinned(values), 3, None)
         return {name: layers[:, k] for k, name in enumerate(("target", "attention", "tagging"))}
 
     def simulate(
@@ -134,9 +170,7 @@ class Model(Definition):
         model, maps, values = self.resolved(data, maps, parameters)
         rng, template = np.random.default_rng(seed), simulation.repeated(data, repeats)
         rows = rng.integers(batches.row_count(values), size=len(template.trials))
-        return simulation.simulate(
-            model, template, maps, {name: column[rows] for name, column in values.items()}, rng, jobs
-        )
+        return model.draw(template, maps, {name: column[rows] for name, column in values.items()}, rng, jobs)
 
     def parameter_table(self) -> pd.DataFrame:
         """Each parameter's default, its prior if it is free, and its meaning."""
@@ -190,16 +224,35 @@ class Model(Definition):
             raise InputError(
                 f"Maps for {len(data):,} fixations would take over 2 GB. Choose some trials with data.select."
             )
-        trials, rows = batches.kernel_trials(self, data, maps), batches.row_count(values)
-        pairs = batches.all_pairs(1, trials)
         summed = np.zeros(shape, np.float32)
-        for row in range(rows):  # one at a time, so that no two threads add to one map
+        self.add_maps(data, maps, values, summed, jobs)
+        return summed if (rows := batches.row_count(values)) == 1 else np.divide(summed, rows, out=summed)
+
+    # The four things that an outside model does in its own way. They take what `resolved` gives.
+
+    def bits(self, data: Scanpaths, maps: Densities, values: Values, jobs: int | None) -> Floats:
+        """As [fixation, (spatial, temporal)]."""
+        return scoring.bits(self, data, maps, values, jobs)
+
+    def trial_log_likelihoods(self, data: Scanpaths, maps: Densities, values: Values, jobs: int | None) -> Floats:
+        return scoring.trial_log_likelihoods(self, data, maps, values, jobs)
+
+    def add_maps(self, data: Scanpaths, maps: Densities, values: Values, summed: Singles, jobs: int | None) -> None:
+        """Those of every row of values, to [fixation, layer, y, x]."""
+        trials = batches.kernel_trials(self, data, maps)
+        pairs = batches.all_pairs(1, trials)
+        for row in range(batches.row_count(values)):  # one at a time, so that no two threads add to one map
             one = {name: column[[row]] for name, column in values.items()}
             batches.run(self, one, trials, pairs, jobs, maps=summed)
-        return np.divide(summed, rows, out=summed)
+
+    def draw(
+        self, data: Scanpaths, maps: Densities, values: Values, rng: np.random.Generator, jobs: int | None
+    ) -> Scanpaths:
+        """`values` has a row for each trial."""
+        return simulation.simulate(self, data, maps, values, rng, jobs)
 
 
-def _thinned(values: Values) -> Values:
+def thinned(values: Values, most: int = SCORED_DRAWS) -> Values:
     rows = batches.row_count(values)
-    kept = np.linspace(0, rows, min(rows, SCORED_DRAWS), endpoint=False).astype(np.int64)
+    kept = np.linspace(0, rows, min(rows, most), endpoint=False).astype(np.int64)
     return {name: column[kept] for name, column in values.items()}

@@ -12,6 +12,7 @@ from gazewalk.models.definition import Dynamics
 from gazewalk.models.families import FAMILIES
 from gazewalk.models.mechanisms import Mechanism, Timer, mechanism_of
 from gazewalk.models.model import Model
+from gazewalk.models.outside import OutsideModel
 from gazewalk.models.parameters import Parameter, Prior
 from gazewalk.models.record import MechanismRecord, ModelRecord
 from gazewalk.models.timers import TIMERS
@@ -61,7 +62,7 @@ def rebuilt(record: ModelRecord) -> Model:
     fields["factors"] = tuple(_mechanism(each, record.parameters) for each in record.factors)
     if record.timer and record.family:
         fields["timer"] = Timer(_mechanism(record.timer, record.parameters), FAMILIES[record.family])
-    return Model(**fields)
+    return (OutsideModel if record.is_outside else Model)(**fields)
 
 
 def _likeness(model: Model, settings: Mapping[str, Any]) -> tuple[bool, int]:

@@ -44,6 +44,7 @@ class ModelRecord(BaseModel):
     copies_first_saccade: bool
     switches: dict[str, Switch]
     shared: tuple[str, ...]
+    is_outside: bool = False
 
     @classmethod
     def of(cls, model: Definition) -> Self:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from gazewalk.arrays import Floats, Ints
@@ -56,8 +55,5 @@ def trial_log_likelihoods(
     return np.nan_to_num(np.hstack(parts), nan=-np.inf, neginf=-np.inf)
 
 
-def score(model: Definition, data: Scanpaths, maps: Densities, values: Values, jobs: int | None) -> pd.DataFrame:
-    bits = np.concatenate([_bits(model, chunk, maps, values, jobs) for chunk in _chunks(data, maps, values)])
-    return data.labelled(
-        pd.DataFrame({"index": data.fixations["index"], "spatial_bits": bits[:, 0], "temporal_bits": bits[:, 1]})
-    )
+def bits(model: Definition, data: Scanpaths, maps: Densities, values: Values, jobs: int | None) -> Floats:
+    return np.concatenate([_bits(model, chunk, maps, values, jobs) for chunk in _chunks(data, maps, values)])

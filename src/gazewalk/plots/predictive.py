@@ -9,12 +9,11 @@ from gazewalk.plots.style import OBSERVED, UNITS, colours
 
 
 def with_intervals(table: pd.DataFrame, y: str) -> pd.DataFrame:
-    """With `low` and `high`: its own, or else the 95% interval that an `se` over `observers` gives."""
+    """With `low` and `high`: its own, or else the 95% interval that an `se` gives, by its `df` or `observers`."""
     if "low" in table or "se" not in table:
         return table.reindex(columns=list(dict.fromkeys([*table, "low", "high"])))
-    observers = table["observers"] if "observers" in table else pd.Series(1, table.index)
-    # A single observer's error is over their trials.
-    reach = table["se"] * stats.t.ppf((1 + LEVEL) / 2, (observers - 1).where(observers > 1, 60))
+    freedom = table.reindex(columns=["df", "observers"]).astype(float)
+    reach = table["se"] * stats.t.ppf((1 + LEVEL) / 2, freedom["df"].fillna(freedom["observers"] - 1))
     return table.assign(low=table[y] - reach, high=table[y] + reach)
 
 

@@ -9,6 +9,7 @@ from gazewalk.analysis.comparison import gain_models, mean_gains, paired_differe
 from gazewalk.errors import InputError
 from gazewalk.plots.estimates import plot_gains
 from gazewalk.plots.style import panels, shared_legend
+from gazewalk.report import metrics
 from gazewalk.report.items import Item, Picture, Section, Table, Text
 from gazewalk.runs.results import Results
 
@@ -56,6 +57,7 @@ def section(results: Results) -> Section:
                 warning=True,
             )
         )
+    items += metrics.items(results)
     if study.conditions:
         items.append(
             Table(

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+import pandas as pd
+
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.report import (
     comparison,
@@ -11,6 +13,7 @@ from gazewalk.report import (
     effects,
     methods,
     parameters,
+    places,
     population,
     predictive,
     recovery,
@@ -28,11 +31,15 @@ from gazewalk.studyfile.base import BaseStudy
 
 
 def descriptive_sections(
-    study: BaseStudy, scanpaths: Mapping[str, Scanpaths], spectra: Spectra, unconverged: Sequence[str] = ()
+    study: BaseStudy,
+    scanpaths: Mapping[str, Scanpaths],
+    spectra: Spectra,
+    tables: Mapping[str, pd.DataFrame],
+    unconverged: Sequence[str] = (),
 ) -> list[Section]:
     """The statistics that the study file asks for, with any simulations drawn over the data."""
     described = [replace(section, unconverged=unconverged) for section in statistics.sections(study, scanpaths)]
-    return [*described, *search.sections(study, spectra, unconverged)]
+    return [*described, *places.sections(study, tables, unconverged), *search.sections(study, spectra, unconverged)]
 
 
 def sections(results: Results) -> list[Section]:
@@ -49,7 +56,7 @@ def sections(results: Results) -> list[Section]:
         parameters.convergence_section(results),
         comparison.section(results),
         predictive.section(results),
-        *descriptive_sections(study, sources(study, results.simulations), results.spectra, unconverged),
+        *descriptive_sections(study, sources(study, results.simulations), results.spectra, results.tables, unconverged),
         population.section(results),
         effects.section(results),
         sensitivity.section(results),

@@ -157,7 +157,7 @@ class Overlay:
         """A panel for each of `columns`, which has their labels, with a row for each group."""
 
         def draw(table: pd.DataFrame, labels: pd.Series) -> Figure:
-            rows = table.reindex(columns=["source", *columns, "se", "observers"]).assign(
+            rows = table.reindex(columns=["source", *columns, "se", "observers", "df"]).assign(
                 label=labels.replace("", "all").map(title)
             )
             height = 1.1 + labels.nunique() * (0.1 + 0.13 * max(len(self.by), table["source"].nunique()))

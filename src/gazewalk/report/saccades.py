@@ -17,7 +17,7 @@ from gazewalk.report.overlay import Overlay, title
 _TURN = "turning_angle", "turning angle (°): 0 is straight on, 180 is back"
 _DIRECTION = "direction", "direction (°): 0 is right, 90 is up"
 _DENSITY = "density", "density"
-_BANDS = " Bands are 95% intervals over observers."
+_BANDS = " Bands are 95% intervals over observers, or over the trials of a single observer."
 
 
 def _without_copied_durations(overlay: Overlay) -> Overlay:

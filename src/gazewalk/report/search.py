@@ -152,6 +152,8 @@ def check(study: BaseStudy) -> None:
         return
     with study.located("search"):
         if search.target not in study.data.trials:
+            if not (search.performance or search.spectra or "target" in search.model_fields_set):
+                return
             study.data.require_columns([search.target], "target")
         if (count := study.data.trials[search.target].nunique()) > _MOST_TARGETS:
             raise InputError(

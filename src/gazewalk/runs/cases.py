@@ -107,6 +107,8 @@ def cases_of(study: Study, models: Mapping[str, Model] | None = None, method: Me
         case.model.name: case for case in cases if any(each.source for each in case.model.mechanisms)
     }.values():
         case.model.score(study.data.take(case.trials), case.maps)  # so that a fault in a user's code shows at once
+    for case in {case.model.name: case for case in cases if case.model.is_outside}.values():
+        case.model.score(study.data.take(case.trials[:1]), case.maps)
     for case in cases:
         if case.model.priors and not scored[case.training_trials].any():
             raise InputError(

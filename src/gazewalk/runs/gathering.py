@@ -1,17 +1,31 @@
 """From a study's fits to its results."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 
+from gazewalk.analysis.similarity.baseline import mean_similarities
 from gazewalk.runs.fits import Fits
+from gazewalk.runs.metrics import trial_metrics
 from gazewalk.runs.modes import divided_parameters
+from gazewalk.runs.places import place_tables
 from gazewalk.runs.population import population_table
+from gazewalk.runs.predictions import prediction_tables
 from gazewalk.runs.reliability import reliability
 from gazewalk.runs.results import Command, OnDemand, Results
 from gazewalk.runs.scoring import scores
 from gazewalk.runs.simulations import simulations, sources
 from gazewalk.runs.spectra import Spectra, fixated_spectra
+
+
+def with_comparisons(results: Results, fits: Fits) -> Results:
+    """With the tables that set the models beside the data, which only a run's report shows."""
+    study, tables = fits.study, prediction_tables(fits) | {"metrics": trial_metrics(fits)}
+    tables |= place_tables(study, sources(study, results.simulations))
+    if fits.held_out_cases:
+        tables["similarity"] = mean_similarities(results.sources(), study.conditions, fits.jobs)
+    return replace(results, tables={**results.tables, **tables})
 
 
 def results_of(fits: Fits, command: Command = "run", more_tables: Mapping[str, pd.DataFrame] | None = None) -> Results:

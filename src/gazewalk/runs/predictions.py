@@ -25,7 +25,7 @@ def _repeated(fits: Fits, case: Case, jobs: int) -> Scanpaths:
     model, maps, values = case.model.resolved(test, case.maps, fits.posteriors.get(case))
     template, repeat = simulation.repeated(test, REPEATS), np.tile(np.arange(REPEATS), len(test.trials))
     rows = rng.integers(batches.row_count(values), size=REPEATS)[repeat]
-    paths = simulation.simulate(model, template, maps, {name: each[rows] for name, each in values.items()}, rng, jobs)
+    paths = model.draw(template, maps, {name: each[rows] for name, each in values.items()}, rng, jobs)
     return replace(paths, trials=paths.trials.assign(**{predictive.REPEAT: repeat.astype(str)}))
 
 

@@ -133,7 +133,7 @@ def discriminability(
     Returns
     -------
     float
-        d′ = √Σ (r₁ − r₂)² / (v₁ + v₂), the signal-to-noise ratio. Φ(d′) is the share of correct two-alternative choices.
+        d′ = √Σ (r₁ − r₂)² / (v₁ + v₂), the signal-to-noise ratio. Of forced choices, Φ(d′) are correct.
     """
     images = _luminances(first, second)
     rows, columns = images[0].shape

@@ -13,6 +13,7 @@ from gazewalk.report.data import description
 from gazewalk.report.items import Section, Text
 from gazewalk.report.page import render
 from gazewalk.runs.manifest import require_no_results
+from gazewalk.runs.places import place_tables
 from gazewalk.runs.saving import REPORT_FOLDERS
 from gazewalk.runs.spectra import fixated_spectra
 from gazewalk.study import preflight
@@ -31,7 +32,8 @@ def describe_study(study: Study, out: str | PathLike[str]) -> list[Section]:
         with OutputFolder(Path(out)) as folder:
             folder.require_free(["report.html"])
             observed = {OBSERVED: study.data}
-            sections = contents.descriptive_sections(study, observed, fixated_spectra(study, observed))
+            tables = place_tables(study, observed)
+            sections = contents.descriptive_sections(study, observed, fixated_spectra(study, observed), tables)
             if not sections:
                 raise InputError(f"{study.path}: statistics.show is empty, so there is nothing to show. Remove it.")
             title = f"Scanpath statistics: {study.title}"

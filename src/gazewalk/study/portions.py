@@ -10,6 +10,8 @@ import pandas as pd
 from gazewalk.arrays import Ints
 from gazewalk.data.scanpaths import Scanpaths, concatenate
 from gazewalk.density.base import Densities
+from gazewalk.density.center_bias import center_bias
+from gazewalk.models.metrics import INFORMATION_GAIN
 from gazewalk.models.model import Model, Parameters
 
 
@@ -42,9 +44,11 @@ class Assigned:
     def _trials(self) -> Ints:
         return np.concatenate([each.trials for each in self.portions])
 
-    def score(self, jobs: int | None = None) -> pd.DataFrame:
+    def score(self, jobs: int | None = None, metrics: Sequence[str] = ()) -> pd.DataFrame:
+        cells = self.portions[0].maps.cells
+        baseline = center_bias(self.data, cells) if INFORMATION_GAIN in metrics else None
         parts = [
-            model.score(self.data.take(trials), maps, parameters, jobs=jobs)
+            model.score(self.data.take(trials), maps, parameters, metrics=metrics, baseline=baseline, jobs=jobs)
             for trials, model, maps, parameters in self.portions
         ]
         return pd.concat(parts).take(self._order(self.data.counts[self._trials])).reset_index(drop=True)

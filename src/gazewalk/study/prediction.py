@@ -115,8 +115,7 @@ def _ready(model: Model | None, parameters: Parameters) -> Model:
     fitted = parameters if is_fitted(parameters) else None
     model = model or (fitted.model if fitted else catalogue.model("scenewalk2023"))
     model = model.as_fitted(fitted) if fitted else model
-    untrained = any(each.learn and each.name not in model.learned for each in model.mechanisms)
-    if untrained or model.copies_first_saccade or (model.saliency == "center_bias" and not model.learned_maps):
+    if model.needs_training or model.copies_first_saccade:
         raise InputError(f"The model {model.name} needs observed fixations, and a picture has none. Choose another.")
     return model
 

@@ -5,6 +5,7 @@ from gazewalk.errors import InputError
 from gazewalk.plots.style import OBSERVED
 from gazewalk.report import search, statistics
 from gazewalk.runs import pooling
+from gazewalk.runs.places import place_tables
 from gazewalk.runs.spectra import fixated_spectra
 from gazewalk.studyfile import design
 from gazewalk.studyfile.study import Study
@@ -18,3 +19,4 @@ def check(study: Study) -> None:
     for module in (design, pooling, statistics, search):
         module.check(study)
     fixated_spectra(study, {OBSERVED: study.data})
+    place_tables(study, {OBSERVED: study.data})

@@ -22,9 +22,8 @@ from gazewalk.runs.effects import Correct, effect_tables
 from gazewalk.runs.execution import fit_cases
 from gazewalk.runs.fits import Fits
 from gazewalk.runs.folder import ResultsFolder
-from gazewalk.runs.gathering import results_of
+from gazewalk.runs.gathering import results_of, with_comparisons
 from gazewalk.runs.manifest import MANIFEST, POSTERIORS, command_of, manifest_bytes, read_manifest, require_no_results
-from gazewalk.runs.predictions import prediction_tables
 from gazewalk.runs.results import Command, Results
 from gazewalk.runs.saving import TABLES, save
 from gazewalk.runs.stages import fit_in_stages
@@ -88,7 +87,8 @@ def run_as(
             timers = fit_timers(study, fit)
             tables |= {**timer_tables(timers), **effect_tables(fits, timers, correct)}
         progress(LAST_STAGE, 0, None)
-        results = results_of(fits, command, tables | ({} if command == "recover" else prediction_tables(fits)))
+        results = results_of(fits, command, tables)
+        results = results if command == "recover" else with_comparisons(results, fits)
         fit_files = {case.name: case.file_name for case in fits.fitted}
         earlier = (read_manifest(folder.path) or {}).get("title", study.title)
         if Path(earlier).name != study.path.name:

@@ -194,7 +194,7 @@ class FixationSource(Source):
         )
         equal = " Levels got maps from equally many observers." if self.by and self.equal_observers else ""
         prior = self._prior and (
-            f" It was averaged with {self._prior.origin}, which counted for {maps.prior_weight:,.0f} fixations by "
+            f" Its kernels were shaped by, and it was averaged with, {self._prior.origin}, which counted for {maps.prior_weight:,.0f} fixations by "
             "leave-one-observer-out cross-validation on training trials."
         )
         table = self.fixations or "the study's fixations"

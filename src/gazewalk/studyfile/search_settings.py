@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictBool, model_validator
 
 from gazewalk.analysis.patches import PATCH_PX
-from gazewalk.settings import Count, Number, Settings
+from gazewalk.settings import Count, Number, Positive, Settings
 from gazewalk.stimuli.embedding import checked_gamma
 
 
@@ -19,6 +19,8 @@ class SearchSettings(Settings):
     time_unit: Literal["ms", "s"] | None = None
     difficulty: str | None = None
     difficulty_bins: Annotated[Count, Field(le=100)] = 5
+    position: tuple[str, str] | None = None
+    radius: Positive | None = None
     spectra: StrictBool = False
     gamma: Number | None = None
     patch_px: Annotated[Count, Field(ge=3, le=511)] = PATCH_PX
@@ -27,6 +29,8 @@ class SearchSettings(Settings):
     def _consistent(self) -> Self:
         if self.spectra and self.gamma is None:
             raise ValueError("gamma is missing. Spectra are of luminance, so give the monitor's gamma, such as 2.2.")
+        if bool(self.position) != bool(self.radius):
+            raise ValueError("position and radius go together: the target's two columns, and a distance in degrees.")
         if self.gamma is not None:
             checked_gamma(self.gamma)
         if self.patch_px % 2 == 0:

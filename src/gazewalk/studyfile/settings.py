@@ -14,6 +14,7 @@ from gazewalk.errors import InputError
 from gazewalk.fitting.method import Method
 from gazewalk.models.parameters import Prior
 from gazewalk.settings import Count, Number, Settings
+from gazewalk.studyfile.area_settings import AreaSettings
 from gazewalk.studyfile.densities import DensitySettings
 from gazewalk.studyfile.search_settings import SearchSettings
 from gazewalk.studyfile.statistics_settings import StatisticsSettings
@@ -24,7 +25,8 @@ class DataSettings(TableSettings):
 
 
 class ModelSettings(Settings):
-    base: str
+    base: str | None = None
+    outside: str | None = None
     fixed: dict[str, Number] = Field(default_factory=dict)
     priors: dict[str, Prior] = Field(default_factory=dict)
     start: str | None = None
@@ -34,6 +36,14 @@ class ModelSettings(Settings):
     mechanisms: tuple[str, ...] = ()
     off: tuple[str, ...] = ()
     shared: tuple[str, ...] | None = None
+
+    @model_validator(mode="after")
+    def _ours_or_outside(self) -> Self:
+        if not self.base and not self.outside:
+            raise ValueError("base is missing. Name a built-in model there, or someone else's as outside.")
+        for key in sorted(self.model_fields_set - {"outside"}) if self.outside else ():
+            raise ValueError(f"{key} does not go with an outside model. Remove it.")
+        return self
 
 
 class FitSettings(Method):
@@ -85,6 +95,7 @@ class StudySettings(Settings):
     analysis: AnalysisSettings = AnalysisSettings()
     statistics: StatisticsSettings = StatisticsSettings()
     search: SearchSettings | None = None
+    areas: AreaSettings | None = None
 
     @model_validator(mode="after")
     def _maps_can_be_named(self) -> Self:

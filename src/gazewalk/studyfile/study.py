@@ -12,10 +12,12 @@ from gazewalk.data.pictures import PICTURE_SUFFIXES, FileIndex, as_seen, open_pi
 from gazewalk.data.reading import read_scanpaths
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
+from gazewalk.density.estimated import estimate_densities
 from gazewalk.errors import InputError, choices
 from gazewalk.models import catalogue
 from gazewalk.models.custom import MechanismFiles
 from gazewalk.models.model import Model
+from gazewalk.models.outside import outside_model
 from gazewalk.studyfile.base import BaseStudy, MapTable
 from gazewalk.studyfile.densities import Material, Source
 from gazewalk.studyfile.settings import StudySettings, read_settings
@@ -68,6 +70,9 @@ class Study(BaseStudy):
         with self.located(f"models.{name}"):
             if name in catalogue.MODELS:
                 raise InputError("That is the name of a built-in model. Give the variant its own.")
+            if reference := given.pop("outside"):
+                pictures = self.stimuli.folder if self.stimuli else None
+                return outside_model(files.load_anything(reference), name, pictures=pictures)
             given["mechanisms"] = list(map(files.load, given["mechanisms"]))
             if ":" in (given["timing"] or ""):
                 given["timing"] = files.load(given["timing"])
@@ -129,6 +134,12 @@ class Study(BaseStudy):
             return self._make(table, name, data, grid, 0) if is_stale else self.maps_in(table, name, 0)
 
         return remade("densities", name).with_maps(**{each: remade("maps", each) for each in self.settings.maps})
+
+    def other_observers(self, fold: int) -> Densities:
+        """The default density, whether or not the study has it."""
+        maps = estimate_densities(self.data, training=self.training(fold), grid=self.settings.fit.grid)
+        maps.check(self.data)
+        return maps
 
     def prepared(self, model: Model, density: str | None = None, fold: int = 0) -> Model:
         """A model with what it learns by counting taken from all the fold's training trials."""

@@ -14,7 +14,6 @@ from gazewalk.errors import InputError
 
 NAME, REVISION = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 LAYERS, WIDTH = (3, 6, 9, 12), 384
-PATCHES = 1000  # about as many cover a picture, whatever its size and shape
 _PATCH_PX, _FEWEST_A_SIDE = 14, 4
 _MEAN, _SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of red, green and blue, as the backbone was trained
 DOWNLOAD = f"hf download {NAME} --revision {REVISION} --local-dir FOLDER"
@@ -36,7 +35,7 @@ def load_backbone(folder: Path | None = None) -> Dinov2Model:
     return model.eval().requires_grad_(False).to(torch.accelerator.current_accelerator(True) or "cpu")
 
 
-def patch_features(backbone: Dinov2Model, colours: Singles, patches: int = PATCHES) -> torch.Tensor:
+def patch_features(backbone: Dinov2Model, colours: Singles, patches: int) -> torch.Tensor:
     """From [y, x, RGB] between 0 and 1 to [row, column, feature], with each layer's features standardised."""
     aspect = colours.shape[1] / colours.shape[0]
     rows, columns = np.sqrt([patches / aspect, patches * aspect]).round().clip(_FEWEST_A_SIDE, patches / _FEWEST_A_SIDE)

@@ -19,6 +19,8 @@ from gazewalk.density.saliency_calibration import LearnedCalibration, RawMap
 from gazewalk.errors import InputError, missing_extra
 
 READOUT = Path(__file__).with_name("readout.npz")
+# About as many cover a picture of any size and shape. Two views' errors partly cancel, so they beat one larger view.
+_PATCHES, _MIRRORED_PATCHES = 800, 350
 _VERSION = 1  # raise it with any change to how a picture is prepared for the backbone
 
 
@@ -46,9 +48,13 @@ def _computed(path: Path, folder: Path | None) -> dict[str, np.ndarray]:
     backbone, readout = load_backbone(folder), Readout.of(_weights())
     if not math.isclose(checksum(backbone), _weights()["backbone_checksum"], rel_tol=1e-5):
         raise InputError(f"{folder} holds other weights than the readout was trained on. Fill it with: {DOWNLOAD}")
-    features = patch_features(backbone, colours_of(picture))[None]
+    colours = colours_of(picture)
+    features, mirrored = (
+        patch_features(backbone, colours, _PATCHES)[None],
+        patch_features(backbone, colours[:, ::-1], _MIRRORED_PATCHES)[None],
+    )
     return {
-        "logarithms": readout(features)[0].numpy(),
+        "values": (_PATCHES * readout(features) + _MIRRORED_PATCHES * readout(mirrored).flip(2))[0].numpy(),
         "components": readout.components(features)[0].half().numpy(),
         "aspect": np.array(picture.width / picture.height),
     }
@@ -76,5 +82,4 @@ def _cached(path: Path, folder: Path | None) -> dict[str, np.ndarray]:
 
 def learned_raw_map(path: Path, backbone: Path | None, with_features: bool) -> RawMap:
     found = _cached(path, backbone)
-    values = np.exp(found["logarithms"] - found["logarithms"].max())
-    return RawMap.from_nodes(values, float(found["aspect"]), found["components"] if with_features else None)
+    return RawMap.from_nodes(found["values"], float(found["aspect"]), found["components"] if with_features else None)
