@@ -77,7 +77,7 @@ def test_emcee_agrees_with_our_sampler_and_arviz_takes_the_fits(notebook, monkey
 def test_the_mechanisms_page(notebook, monkeypatch):
     monkeypatch.chdir(notebook[0])
     monkeypatch.syspath_prepend(notebook[0])
-    own_file, in_python = blocks("mechanisms.md", "python")
+    own_file, in_python, with_a_map = blocks("mechanisms.md", "python")
     assert len(own_file.splitlines()) < 30
     Path("mine.py").write_text(own_file, "utf-8")
     Path("own.toml").write_text(blocks("tutorial.md", "toml")[0] + blocks("mechanisms.md", "toml")[0], "utf-8")
@@ -85,6 +85,9 @@ def test_the_mechanisms_page(notebook, monkeypatch):
     exec(in_python, names)
     assert study.model("mine").priors == names["model"].priors
     assert study.model("mine").score(study.data, study.densities(), {"left": 1})["temporal_bits"].count() == 180
+    exec(with_a_map, names)
+    reads = names["seeks_meaning"].compiled(is_timer=False).reads
+    assert (list(reads.columns), list(reads.maps)) == (["contrast"], ["meaning"])
 
 
 def test_the_outside_model_of_the_manual(notebook, monkeypatch):

@@ -99,7 +99,7 @@ def test_landing_density_is_in_bits_over_uniform_within_the_amplitudes():
 def test_groups_come_in_numeric_order_and_keep_their_names_apart_from_ours():
     data = together(*(trial([0, k], count=k / 8, count_="x", group="g") for k in (2, 1, 8)))
     table = mean_by_group(data, "amplitude", ["count", "count_", "group"])
-    assert list(table) == ["count__", "count_", "group", "mean", "se", "count", "observers"]
+    assert list(table) == ["count__", "count_", "group", "mean", "se", "count", "observers", "df"]
     assert table[["count__", "mean"]].to_numpy().tolist() == [["0.125", 1], ["0.25", 2], ["1.0", 8]]
 
 

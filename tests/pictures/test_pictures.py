@@ -115,7 +115,9 @@ def test_the_default_observers_differ_and_are_the_same_people_on_every_picture(s
     )
     paces = [np.log(each["duration"]).groupby(each["subject"]).mean() for each in (first, second)]
     assert np.corrcoef(*paces)[0, 1] > 0.5
-    assert abs(np.corrcoef(first["y"].diff()[1:], second["y"].diff()[1:])[0, 1]) < 0.15
+    # Everyone starts at the centre and goes to the spot, so only the later saccades are independent.
+    steps = [each["y"].diff()[each["index"] > 5] for each in (first, second)]
+    assert abs(np.corrcoef(*steps)[0, 1]) < 0.15
 
 
 def test_predictions_follow_their_seed_and_size(spot):

@@ -71,8 +71,14 @@ def test_blur_exponent_and_centre_bias_combine_as_gaussians_do():
     assert 1 / (density.sum(axis=1) @ u**2) == pytest.approx(2 / (0.06**2 + 0.06**2) + 10, rel=1e-3)
 
 
+def test_the_bias_peaks_where_its_terms_put_it():
+    flat = RawMap(np.ones((64, 64), np.float32), aspect=1)
+    density = calibrated(flat, Calibration(0.03, 1, center_x=64, center_y=64, right=10.5, down=-20.5), 64)
+    assert np.unravel_index(density.argmax(), density.shape) == (32 - 21, 32 + 10)
+
+
 def test_calibration_recovers_the_truth():
-    rng, truth = np.random.default_rng(1), Calibration(blur=0.05, exponent=1.6, center_x=12, center_y=-4)
+    rng, truth = np.random.default_rng(1), Calibration(0.05, 1.6, center_x=12, center_y=-4, right=1.5, down=-2)
     raws = [RawMap.from_nodes(blob_map(rng, 48), aspect) for aspect in (1.5, 0.8) * 5]
     counts = [rng.poisson(20_000 * calibrated(raw, truth, 64)) for raw in raws]
     np.testing.assert_allclose(astuple(most_likely(raws, counts)), astuple(truth), rtol=0.05)
@@ -118,7 +124,7 @@ def test_what_is_missing_is_named(folder, tmp_path):
     with pytest.raises(gw.InputError, match="no picture for image '5'"):
         image_densities(folder).check(read(table))
     with pytest.raises(gw.InputError, match=r"1\.33 times as wide as high"):
-        image_densities(folder).check(read(table, size_deg=(32, 32)))
+        image_densities(folder).check(read(table, size_deg=(32, 32)).select(image=1))
     with pytest.raises(gw.InputError, match=r"calibrate the map of '1' have 0.*calibrate = false"):
         image_densities(folder, training=read(table).select(image=1))
     with pytest.raises(gw.InputError, match=r"densities\.a: .* needs the pictures"):

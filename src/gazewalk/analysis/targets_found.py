@@ -28,7 +28,7 @@ def share_found(
     data = data.take(has_target)
     given = np.column_stack([data.numbers(name, "The target's position") for name in position])
     targets = coordinates.in_degrees(data.trials["image"], given)
-    for trial in np.flatnonzero(~on_image(*targets.T, *data.size.T)):
+    for trial in np.flatnonzero(~on_image(*targets.T, *data.size.T)).tolist():
         raise InputError(
             f"The target of {data.describe(trial)} lies outside its image. Give it in the unit and from the origin "
             "of the fixations, and leave it empty where there is none."

@@ -1,7 +1,7 @@
 """From a raw saliency map to a density of fixations: a blur, an exponent, a centre bias and any fine-tuning."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -14,7 +14,9 @@ from gazewalk.density.grid import resampled
 CELLS = 64  # of the grid on which raw maps are kept and calibrated; it is finer than their nodes
 FEATURE_CELLS = 32
 _FLOOR = 1e-3  # as a share of a raw map's mean
-_BOUNDS = [(np.log(0.5 / CELLS), np.log(0.25)), (0, 8), (-20, 200), (-20, 200)]  # the blur is fitted as its logarithm
+# The blur is fitted as its logarithm.
+_BOUNDS = [(np.log(0.5 / CELLS), np.log(0.25)), (0, 8), (-20, 200), (-20, 200), (-50, 50), (-50, 50)]
+_SCALES = (4, 1, 20, 20, 5, 5)  # steps of like effect, which halves the optimiser's work
 _BLUR_STEP = 1e-4
 # On fine-tuning's squared weights, in nats a fixation. Fixations on one picture are far from independent, so the
 # penalty is chosen on pictures that were left out.
@@ -24,8 +26,9 @@ _VALIDATED_EVERY = 3
 
 @dataclass(frozen=True)
 class Calibration:
-    """The density is blurred(raw)^exponent · exp(−(center_x · u² + center_y · v²) / 2), plus a uniform share.
+    """The density is blurred(raw)^exponent · exp(bias), plus a uniform share.
 
+    The bias is right · u + down · v − (center_x · u² + center_y · v²) / 2, so its peak need not lie at the centre.
     `blur` is a Gaussian's SD as a share of the picture's longer side. u and v run from −½ to ½ across the picture.
     The graph has a central bias of its own, so the weight of a further one can be negative.
     """
@@ -34,6 +37,8 @@ class Calibration:
     exponent: float
     center_x: float
     center_y: float
+    right: float = 0.0
+    down: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -87,15 +92,16 @@ class _Stack:
             np.zeros((0, FEATURE_CELLS, FEATURE_CELLS)) if raw.features is None else raw.features for raw in raws
         ]
         self.features = np.stack(features, axis=1, dtype=np.float32)  # [feature, map, y, x]
-        self.squares, self.interpolating = _centres(cells) ** 2 / 2, _interpolating(cells)
+        self.places, self.interpolating = _centres(cells), _interpolating(cells)
 
     def log_blurred(self, blur: float) -> Floats:
         down, across = blurring(self.aspect, blur, self.cells)
         return np.log(down @ self.values @ across.T)
 
     def density(self, log_blurred: Floats, calibration: Calibration) -> Floats:
-        bias = calibration.center_x * self.squares + calibration.center_y * self.squares[:, None]
-        logits = calibration.exponent * log_blurred - bias
+        across = self.places * (calibration.right - calibration.center_x * self.places / 2)
+        down = self.places * (calibration.down - calibration.center_y * self.places / 2)
+        logits = calibration.exponent * log_blurred + across + down[:, None]
         if tuning := getattr(calibration, "tuning", ()):
             tuned = np.tensordot(np.array(tuning, np.float32), self.features, 1)
             logits += self.interpolating @ tuned @ self.interpolating.T
@@ -109,12 +115,13 @@ class _Stack:
         mixed = with_uniform_share(density, self.cells)
         explained = counts * (1 - UNIFORM_SHARE) * density / mixed
         surplus = explained - explained.sum(axis=(1, 2), keepdims=True) * density
+        margins = np.array([surplus.sum(axis=(0, 1)), surplus.sum(axis=(0, 2))])
         return np.r_[
             np.vdot(counts, np.log(mixed)),
             calibration.exponent * np.vdot(surplus, more_blurred - log_blurred) / _BLUR_STEP,
             np.vdot(surplus, log_blurred),
-            -surplus.sum(axis=(0, 1)) @ self.squares,
-            -surplus.sum(axis=(0, 2)) @ self.squares,
+            -margins @ self.places**2 / 2,
+            margins @ self.places,
             np.tensordot(self.features, (self.interpolating.T @ surplus @ self.interpolating).astype(np.float32), 3),
         ]
 
@@ -138,15 +145,13 @@ class _Fixated:
         ]
         self._total, self._kind = max(sum(each.sum() for each in counts), 1), kind
         self.tuned = len(self._stacks[0][0].features)
-        self._scale = np.r_[
-            4, 1, 20, 20, np.ones(self.tuned)
-        ]  # steps of like effect, which halves the optimiser's work
-        self.start = np.r_[np.log(0.03), 1, 0, 0, np.zeros(self.tuned)] / self._scale
+        self._scale = np.r_[_SCALES, np.ones(self.tuned)]
+        self.start = np.r_[np.log(0.03), 1, np.zeros(len(self._scale) - 2)] / self._scale
 
     def calibration(self, point: Floats) -> Calibration:
-        log_blur, exponent, center_x, center_y, *tuning = (point * self._scale).tolist()
-        values = float(np.exp(log_blur)), exponent, center_x, center_y
-        return LearnedCalibration(*values, tuple(tuning)) if tuning else self._kind(*values)
+        log_blur, *others = (point * self._scale).tolist()
+        values, tuning = [float(np.exp(log_blur)), *others[: len(_SCALES) - 1]], others[len(_SCALES) - 1 :]
+        return replace(LearnedCalibration(*values), tuning=tuple(tuning)) if tuning else self._kind(*values)
 
     def cost(self, point: Floats, penalty: float = 0.0) -> tuple[float, Floats]:
         calibration, tuning = self.calibration(point), point * (np.arange(len(point)) >= len(_BOUNDS))

@@ -122,7 +122,7 @@ class OutsideModel(Model):
             raise InputError(f"The model {self.name} has yet to train. Use model.prepare(training, maps) first.")
         return self
 
-    def variant(self, name: str | None = None, **changes: Any) -> Self:  # type: ignore[override]
+    def variant(self, name: str | None = None, **changes: Any) -> Self:
         if any(changes.values()):
             raise InputError(f"The outside model {self.name} has no parameters or mechanisms to change.")
         return replace(self, name=name or self.name)
@@ -153,7 +153,7 @@ class OutsideModel(Model):
     def bits(self, data: Scanpaths, maps: Densities, values: Values, jobs: int | None) -> Floats:
         bits, (rows, columns) = np.full((len(data), 2), np.nan), data.cells(maps.cells)
         for trial, first, history in self._histories(data, maps):
-            for n in first + np.flatnonzero(data.position_scored[first : first + len(history["x"])]):
+            for n in (first + np.flatnonzero(data.position_scored[first : first + len(history["x"])])).tolist():
                 if not (probability := self._next(trial, history, n - first, maps.cells)[rows[n], columns[n]]):
                     raise InputError(
                         f"The model {self.name} gives no probability at all to fixation {n - first + 1} of "

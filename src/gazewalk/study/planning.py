@@ -100,7 +100,7 @@ class _Pilots:
         changes = {"models": (self.model.name,), "by": tuple(_BY), "split": "trial", "pooling": "none"}
         changed = {
             "fit": settings.fit.model_copy(update=changes),
-            "densities": {"maps": FixationSource(by=("task",), bandwidth=bandwidth)},
+            "densities": {"maps": FixationSource(source="fixations", by=("task",), bandwidth=bandwidth)},
             "maps": {name: each.model_copy(update={"by": ()}) for name, each in settings.maps.items()},
             "contrasts": {},
             "analysis": settings.analysis.model_copy(update={"covariates": ()}),

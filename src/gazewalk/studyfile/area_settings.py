@@ -30,5 +30,5 @@ class AreaSettings(Settings):
 
     def make(self, coordinates: Coordinates) -> Areas:
         if self.labels:
-            return label_areas(coordinates.folder / self.labels, {**self.names}, stretched=coordinates.image.stretched)
+            return label_areas(coordinates.folder / self.labels, self.names, stretched=coordinates.image.stretched)
         return column_areas(self.column) if self.column else ShapeAreas(self.shapes, coordinates)

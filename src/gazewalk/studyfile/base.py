@@ -61,7 +61,7 @@ class BaseStudy(ABC):
 
     @property
     def density_settings(self) -> dict[str, Source]:
-        return self.settings.densities or {"pooled": FixationSource()}
+        return self.settings.densities or {"pooled": FixationSource(source="fixations")}
 
     def densities(self, name: str | None = None, fold: int = 0) -> Densities:
         """The named density's maps, or the first's, with the further maps. They are tuned on a fold's training."""

@@ -131,7 +131,6 @@ _KEYS_OF_A_PRIOR = LearnedSource.model_fields.keys() - Source.model_fields.keys(
 
 
 class FixationSource(Source):
-    source: str = "fixations"
     fixations: str | None = None
     data: dict[str, Any] = Field(default_factory=dict)
     bandwidth: Positive | Literal["scott"] | None = None
@@ -194,8 +193,8 @@ class FixationSource(Source):
         )
         equal = " Levels got maps from equally many observers." if self.by and self.equal_observers else ""
         prior = self._prior and (
-            f" Its kernels were shaped by, and it was averaged with, {self._prior.origin}, which counted for {maps.prior_weight:,.0f} fixations by "
-            "leave-one-observer-out cross-validation on training trials."
+            f" It was joined with {self._prior.origin}. That map shaped the kernels, and counted for "
+            f"{maps.prior_weight:,.0f} fixations by cross-validation on training trials."
         )
         table = self.fixations or "the study's fixations"
         return (

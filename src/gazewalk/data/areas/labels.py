@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ def _labels_in(path: Path) -> tuple[Ints, str]:
 
 
 class _PictureAreas(Areas):
-    def __init__(self, folder: Path, names: Mapping[object, str], stretched: bool) -> None:
+    def __init__(self, folder: Path, names: Mapping[Any, str], stretched: bool) -> None:
         self._files, self._stretched = FileIndex(folder, _LOSSLESS), stretched
         self._names = {label(value).casefold(): name for value, name in names.items()}
 
@@ -68,7 +69,7 @@ class _ColumnAreas(Areas):
 
 
 def label_areas(
-    folder: str | PathLike[str], names: Mapping[object, str] | None = None, *, stretched: bool = False
+    folder: str | PathLike[str], names: Mapping[Any, str] | None = None, *, stretched: bool = False
 ) -> Areas:
     """Take areas of interest from a label picture for each image.
 
