@@ -104,3 +104,14 @@ def files_in(folder):
 def run_quietly(path, out=None, **resources):
     """Without the report's figures, which take most of the time."""
     return gw.run_study(gw.load_study(path), out or path.parent / "results", sections=lambda _: [], **resources)
+
+
+def random_trial(rng, size=SIZE, count=7):
+    """With very short fixations, one on the pre phase's threshold, and positions off the image."""
+    x, y = (rng.uniform(-0.15, 1.15, count) * extent for extent in size)
+    duration = np.where(
+        rng.random(count) < 0.4,
+        rng.choice([0.001, 0.03, 0.06, 0.1, 0.16, 0.161, 3.0], count),
+        rng.gamma(4, 0.07, count),
+    )
+    return one_trial(x, y, duration, size, index=np.cumsum(1 + (rng.random(count) < 0.15)))

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import gazewalk as gw
 from gazewalk.fitting.fit import Fit
+from gazewalk.fitting.workers import MOST_ON_THREADS
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -44,6 +45,7 @@ def base_install(monkeypatch):
 @pytest.fixture
 def fits_made(monkeypatch):
     """Each fit that runs in this process, as opposed to being read from a folder."""
+    monkeypatch.setitem(MOST_ON_THREADS, "cpu", 10_000)
     made, real = [], Fit.run
     monkeypatch.setattr(Fit, "run", lambda fit, *rest: made.append(fit) or real(fit, *rest))
     return made

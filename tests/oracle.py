@@ -107,6 +107,16 @@ def gamma_bits(duration, q, rate):
     return stats.gamma.logpdf(duration, q, scale=1 / rate) / np.log(2)
 
 
+EXTREMES = [
+    {"gamma": 0.02, "sigma_a": 0.5, "sigma_f": 0.3, "psi": 0},  # the floor of 1e-30 shows
+    {"gamma": 45, "lambda_a": 0.8, "omega_a": 2.4e30, "omega_f": 2},
+    {"eta": 4, "sigma_post": 0.5},  # a post-saccadic window far off the image
+    {"omega_a": 0},
+    {"sigma_a": 1e-20, "sigma_f": 1e20},
+    {"c_f": 1e5, "sigma_f": 1e3, "psi": 0},  # nothing is left
+]
+
+
 def assert_within_tolerance(fast, exact, cell_count):
     """1e-3 bit from a quarter of the uniform probability up. Below it, 1e-2 bit or 1e-3 of the uniform probability."""
     bits = abs(np.log2(np.asarray(fast, float) / exact))

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import oracle
 import pytest
-from builders import SIZE, blob_map, one_trial
+from builders import blob_map, one_trial, random_trial
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numba import njit
@@ -41,17 +41,6 @@ def check_against_oracle(data, saliency, parameters, model=SCENEWALK, factor=Non
     scored = np.flatnonzero(data.position_scored)
     rows, columns = oracle.cell(y, data.size[0, 1], cells), oracle.cell(x, data.size[0, 0], cells)
     oracle.assert_within_tolerance(2 ** bits[scored], exact[scored - 1, rows[scored], columns[scored]], cells**2)
-
-
-def random_trial(rng, size=SIZE, count=7):
-    """With very short fixations, one on the pre phase's threshold, and positions off the image."""
-    x, y = (rng.uniform(-0.15, 1.15, count) * extent for extent in size)
-    duration = np.where(
-        rng.random(count) < 0.4,
-        rng.choice([0.001, 0.03, 0.06, 0.1, 0.16, 0.161, 3.0], count),
-        rng.gamma(4, 0.07, count),
-    )
-    return one_trial(x, y, duration, size, index=np.cumsum(1 + (rng.random(count) < 0.15)))
 
 
 def test_published_likelihoods(shared):
@@ -126,14 +115,7 @@ def test_every_parameter_option_and_grid(seed):
 
 @pytest.mark.parametrize(
     "parameters",
-    [
-        {"gamma": 0.02, "sigma_a": 0.5, "sigma_f": 0.3, "psi": 0},  # the floor of 1e-30 shows
-        {"gamma": 45, "lambda_a": 0.8, "omega_a": 2.4e30, "omega_f": 2},
-        {"eta": 4, "sigma_post": 0.5},  # a post-saccadic window far off the image
-        {"omega_a": 0},
-        {"sigma_a": 1e-20, "sigma_f": 1e20},
-        {"c_f": 1e5, "sigma_f": 1e3, "psi": 0},  # nothing is left
-    ],
+    oracle.EXTREMES,
 )
 def test_extremes(parameters):
     rng = np.random.default_rng(1)

@@ -14,6 +14,7 @@ StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads to use. The default is all cores.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Send the fits to this Dask scheduler.")]
+Device = Annotated[str | None, typer.Option(metavar="NAME", help="cuda for a GPU. The default is cpu.")]
 ModelName = Annotated[
     str | None,
     typer.Option(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gazewalk.cli.app import FittedModel, Jobs, Out, Scheduler, SetValues, StudyFile, app, parameter_values
+from gazewalk.cli.app import Device, FittedModel, Jobs, Out, Scheduler, SetValues, StudyFile, app, parameter_values
 from gazewalk.cli.console import say, say_aside, show_table
 from gazewalk.progress import progress_bar
 
@@ -41,24 +41,31 @@ def demo(
     paper: Annotated[bool, typer.Option("--paper", help="The paper's whole design, with 256 fits.")] = False,
     out: Out = Path("gazewalk-demo"),
     jobs: Jobs = None,
+    device: Device = None,
 ) -> None:
     """Simulate a study, fit it, and show the true parameters beside the recovered ones."""
     from gazewalk.study.demo import PAPER, SMALL, run_demo
 
     with progress_bar() as progress:
-        results, recovery = run_demo(out, PAPER if paper else SMALL, jobs=jobs, progress=progress)
+        results, recovery = run_demo(out, PAPER if paper else SMALL, jobs=jobs, device=device, progress=progress)
     _finish(results, out, recovery)
 
 
 @app.command()
-def run(study_file: StudyFile, out: Out = Path("results"), jobs: Jobs = None, scheduler: Scheduler = None) -> None:
+def run(
+    study_file: StudyFile,
+    out: Out = Path("results"),
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    device: Device = None,
+) -> None:
     """Fit the models, score them on held-out trials and write the report. It goes on from any stored fits."""
     from gazewalk.study.running import run_study
     from gazewalk.studyfile.study import load_study
 
     study = load_study(study_file)
     with progress_bar() as progress:
-        results = run_study(study, out, jobs=jobs, scheduler=scheduler, progress=progress)
+        results = run_study(study, out, jobs=jobs, scheduler=scheduler, device=device, progress=progress)
     _finish(results, out)
 
 
@@ -87,6 +94,7 @@ def recover(
     out: Out = Path("recovery"),
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    device: Device = None,
 ) -> None:
     """Simulate the study's design from known parameters, and see how well fits recover them."""
     from gazewalk.study import recovery
@@ -104,6 +112,7 @@ def recover(
             nulls=nulls,
             jobs=jobs,
             scheduler=scheduler,
+            device=device,
             progress=progress,
         )
     _finish(results, out, summary)

@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from gazewalk.cli.app import DensityName, Jobs, ModelName, PosteriorPath, SetValues, StudyFile, app, parameter_values
+from gazewalk.cli.app import (
+    DensityName,
+    Device,
+    Jobs,
+    ModelName,
+    PosteriorPath,
+    SetValues,
+    StudyFile,
+    app,
+    parameter_values,
+)
 from gazewalk.cli.console import say, say_aside, show_table, write_csv
 
 
@@ -19,6 +29,7 @@ def score(
         list[str] | None, typer.Option(metavar="NAME", help="Also information_gain, nss or auc. May be repeated.")
     ] = None,
     jobs: Jobs = None,
+    device: Device = None,
 ) -> None:
     """Print each fixation's score in bits, as CSV."""
     from gazewalk.study.choosing import Request, for_trials
@@ -26,7 +37,7 @@ def score(
 
     request, study = Request(model, parameter_values(settings), posterior, density), load_study(study_file)
     assigned = for_trials(study, study.data, request)
-    write_csv(assigned.score(jobs, metric or ()))
+    write_csv(assigned.score(jobs, metric or (), device))
     say_aside(assigned.notes)
 
 

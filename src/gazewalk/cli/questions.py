@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gazewalk.cli.app import FittedModel, Jobs, Scheduler, SetValues, StudyFile, app, parameter_values
+from gazewalk.cli.app import Device, FittedModel, Jobs, Scheduler, SetValues, StudyFile, app, parameter_values
 from gazewalk.cli.console import say, say_aside, show_table
 from gazewalk.progress import progress_bar
 
@@ -31,6 +31,7 @@ def ablate(
     out: RunFolder = Path("results"),
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    device: Device = None,
 ) -> None:
     """Fit a model again with each mechanism off, and show what each is worth and where the model fails."""
     from gazewalk.study import questions
@@ -38,7 +39,14 @@ def ablate(
 
     with progress_bar() as progress:
         answer = questions.ablate(
-            load_study(study_file), out, model, mechanism or (), jobs=jobs, scheduler=scheduler, progress=progress
+            load_study(study_file),
+            out,
+            model,
+            mechanism or (),
+            jobs=jobs,
+            scheduler=scheduler,
+            device=device,
+            progress=progress,
         )
     _show(answer, out / "ablation")
 

@@ -22,6 +22,7 @@ from gazewalk.fitting.posterior import Posterior
 from gazewalk.inference.peaks import all_peaks, distinct
 from gazewalk.inference.samplers import SAMPLERS
 from gazewalk.inference.target import Sample
+from gazewalk.models.batches import Jobs
 from gazewalk.models.experiment import experiment_identity
 from gazewalk.models.likelihood import Likelihood
 from gazewalk.models.model import Maps, Model, as_densities
@@ -110,7 +111,7 @@ class Fit:
             pd.concat(peaks, ignore_index=True) if peaks else pd.DataFrame(),
         )
 
-    def run(self, jobs: int | None = 1, stop: Event | None = None) -> list[Posterior]:
+    def run(self, jobs: Jobs = 1, stop: Event | None = None) -> list[Posterior]:
         """Fit on `jobs` threads. Setting `stop` interrupts it. As a joint fit does, it gives a list."""
         with serial_linear_algebra():
             own = blocks(Likelihood.of(self.model, self.data, self.maps, jobs), stop)
@@ -130,7 +131,16 @@ def checked_fit(model: Model, data: Scanpaths, maps: Densities, method: Method) 
     return Fit(model.completed_on(data, maps), data, maps, method)
 
 
-def fit(model: Model, data: Scanpaths, maps: Maps, *, seed: int, jobs: int | None = None, **settings: Any) -> Posterior:
+def fit(
+    model: Model,
+    data: Scanpaths,
+    maps: Maps,
+    *,
+    seed: int,
+    jobs: int | None = None,
+    device: str | None = None,
+    **settings: Any,
+) -> Posterior:
     """Sample the posterior of a model's free parameters, given all of the data.
 
     Parameters
@@ -143,6 +153,8 @@ def fit(model: Model, data: Scanpaths, maps: Maps, *, seed: int, jobs: int | Non
     seed : int
     jobs : int, optional
         The number of threads. The default is all cores, and no result depends on it.
+    device : {"cpu", "cuda"}, optional
+        "cuda" works the likelihood out on a GPU, and needs the extra `gpu`.
     **settings
         `sampler` is "importance" (the default) or "dream", or for a quick look "laplace", "map" or "ml".
         `max_evaluations` limits the exact evaluations of the likelihood.
@@ -151,4 +163,5 @@ def fit(model: Model, data: Scanpaths, maps: Maps, *, seed: int, jobs: int | Non
     -------
     Posterior
     """
-    return checked_fit(model, data, as_densities(maps), Method.checked({"seed": seed, **settings}, "fit")).run(jobs)[0]
+    method = Method.checked({"seed": seed, **settings}, "fit")
+    return checked_fit(model.on(device), data, as_densities(maps), method).run(jobs)[0]

@@ -23,7 +23,7 @@ from gazewalk.inference.joint.target import JointTarget
 from gazewalk.inference.optimise import Peak, Surface, completed
 from gazewalk.inference.peaks import NEGLIGIBLE
 from gazewalk.inference.target import Mapper, Sample
-from gazewalk.models.batches import available_cores
+from gazewalk.models.batches import Jobs, thread_count
 from gazewalk.models.likelihood import Likelihood
 
 _REMEMBERED_BYTES = 1 << 30
@@ -50,9 +50,9 @@ class JointFit:
     def packed(self) -> "JointFit":
         return replace(self, units=[unit.packed() for unit in self.units])
 
-    def run(self, jobs: int | None = 1, stop: Event | None = None) -> list[Posterior]:
+    def run(self, jobs: Jobs = 1, stop: Event | None = None) -> list[Posterior]:
         """The posterior of what the units have in common, and then each unit's."""
-        threads, memory = jobs or available_cores(), _REMEMBERED_BYTES // len(self.units)
+        threads, memory = thread_count(jobs), _REMEMBERED_BYTES // len(self.units)
         with serial_linear_algebra(), ThreadPoolExecutor(threads) as pool:
             mapper: Mapper = pool.map if threads > 1 else map
             each = [blocks(Likelihood.of(unit.model, unit.data, unit.maps), stop) for unit in self.units]

@@ -1,6 +1,7 @@
 """From a model, data and parameter values to calls of the kernel."""
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,6 +10,7 @@ from gazewalk.arrays import Floats, Ints, Singles
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.errors import InputError
+from gazewalk.models import gpu
 from gazewalk.models.definition import NOISE, Definition
 from gazewalk.models.experiment import experiment_of
 from gazewalk.models.failures import call_kernel
@@ -21,10 +23,15 @@ _NO_PROBABILITIES, _NO_MAPS, _NO_NOISE = np.zeros(0), np.zeros((0, 0, 0, 0), np.
 _CELLS_WORTH_A_THREAD = 2_000_000  # about a millisecond
 _PIECES_PER_THREAD = 8
 _CHUNK_BYTES = 128 << 20
+Jobs = int | Callable[[], int] | None  # a number of threads, one that changes, or all cores
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count(jobs: Jobs) -> int:
+    return jobs() if callable(jobs) else jobs or available_cores()
 
 
 def trials_per_chunk(maps: Densities) -> int:
@@ -99,7 +106,7 @@ def run(
     values: Values,
     trials: Trials,
     pairs: Ints,
-    jobs: int | None,
+    jobs: Jobs,
     *,
     probability: Floats = _NO_PROBABILITIES,
     maps: Singles = _NO_MAPS,
@@ -113,7 +120,7 @@ def run(
     rows, cells = max(row_count(values), pairs[:, 0].max() + 1), trials.saliency.shape[1]
     settings, hooks = kernel_settings(model, values, rows), kernel_hooks(model, values, rows, timed=len(noise) > 0)
 
-    def run_piece(piece: Ints) -> None:
+    def run_piece(piece: Ints, probability: Floats = probability) -> None:
         if fine:
             call_kernel(
                 model, values, guess, *fine.workspaces(trials), fine, trials, settings, hooks, piece, probability
@@ -123,8 +130,11 @@ def run(
             call_kernel(model, values, walk, work, trials, settings, hooks, piece, probability, maps, noise)
 
     size = len(pairs) * len(trials.x) // len(trials.size) * cells**2
-    threads = min(jobs or available_cores(), size // _CELLS_WORTH_A_THREAD)
-    if threads > 1:
+    threads = min(thread_count(jobs), size // _CELLS_WORTH_A_THREAD)
+    if model.device == "cuda" and len(probability):
+        inhibition = model.dynamics.inhibition if model.dynamics else None
+        gpu.score(inhibition, model.factors, trials, settings, hooks, pairs, probability, run_piece)
+    elif threads > 1:
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(run_piece, np.array_split(pairs, threads * _PIECES_PER_THREAD)))
     else:

@@ -9,12 +9,14 @@ from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities, uniform_densities
 from gazewalk.density.center_bias import center_bias
 from gazewalk.errors import InputError, choices
+from gazewalk.models import gpu
 from gazewalk.models.kernel.named import Reads
 from gazewalk.models.mechanisms import Mechanism, Switch, Timer
 from gazewalk.models.parameters import Parameter, Prior, require_known
 from gazewalk.models.timers import TIMERS
 
 NOISE = "log10_zeta"
+DEVICES = ("cpu", "cuda")
 _OPTIONS = {"start": ("center", "zero"), "inhibition": ("subtractive", "divisive"), "noise": ("mixture", "floor")}
 
 
@@ -45,6 +47,7 @@ class Definition:
     switches: Mapping[str, Switch] = field(default_factory=dict)
     shared: tuple[str, ...] = ()  # in a study, these have one value for all of its fits
     is_outside: bool = False  # someone else's code makes its maps, and not the kernel
+    device: str = "cpu"  # where its likelihood is worked out. That is no part of its identity
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: free parameters {', '.join(self.priors) or 'none'}>"
@@ -98,6 +101,14 @@ class Definition:
             return replace(self, learned_maps=center_bias(training, maps.cells)).completed_on(training, maps)
         missing = {each.name: each.learn for each in self.mechanisms if each.learn and each.name not in self.learned}
         return self.with_learned({name: learn(training, self.saliency_maps(maps)) for name, learn in missing.items()})
+
+    def on(self, device: str | None) -> Self:
+        """This model, scored and fitted on the "cpu" or on a "cuda" GPU. None leaves it where it is."""
+        if device is not None and device not in DEVICES:
+            raise InputError(f"There is no device '{device}'. {choices(str(device), DEVICES)}")
+        if device == "cuda":
+            gpu.launching()
+        return replace(self, device=device) if device else self
 
     def with_learned(self, learned: Mapping[str, Floats]) -> Self:
         return replace(self, learned={**self.learned, **learned})

@@ -30,13 +30,13 @@ class Likelihood:
     trials: Trials
     timed: Ints  # (trial, position in it) of each scored duration
     log_durations: Floats
-    jobs: int | None
+    jobs: batches.Jobs
     fixated: tuple[Ints, Ints]  # each fixation's row and column
     guide_cells: int | None = None
     _coarse: dict[int, tuple[Trials, Fine]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, model: Definition, data: Scanpaths, maps: Densities, jobs: int | None = 1) -> Self:
+    def of(cls, model: Definition, data: Scanpaths, maps: Densities, jobs: batches.Jobs = 1) -> Self:
         timed = np.column_stack([data.trial_of, data.position_in_trial])[data.duration_scored]
         log_durations = np.log(data.column("duration")[data.duration_scored])
         return cls(model, batches.kernel_trials(model, data, maps), timed, log_durations, jobs, data.cells(maps.cells))
@@ -90,7 +90,9 @@ class Likelihood:
 
     def before_noise(self, values: Values) -> Floats:
         """The probabilities, not their logarithms, that ζ = 0 would give. This is the costly part."""
-        rows, grids = batches.row_count(values), self.grids(values)
+        rows = batches.row_count(values)
+        # On a GPU the exact likelihood is cheap enough to be its own guide.
+        grids = np.full(rows, self.cells) if self.model.device == "cuda" else self.grids(values)
         if self.model.mixes_noise:
             values = {name: column for name, column in values.items() if name != NOISE}
         probability = np.empty((rows, len(self.trials.x)))

@@ -77,6 +77,7 @@ class Model(Definition):
         metrics: Sequence[str] = (),
         baseline: Densities | None = None,
         jobs: int | None = None,
+        device: str | None = None,
     ) -> pd.DataFrame:
         """Score each fixation, given those before it.
 
@@ -92,6 +93,8 @@ class Model(Definition):
             For the information gain. The default is the centre bias, from the fixations in `data` on other images.
         jobs : int, optional
             The number of threads. The default is all cores.
+        device : {"cpu", "cuda"}, optional
+            "cuda" scores on a GPU, and needs the extra `gpu`.
 
         Returns
         -------
@@ -99,7 +102,7 @@ class Model(Definition):
             A row for each fixation, with log₂ of its cell's probability as `spatial_bits` and of its duration's
             density as `temporal_bits`. A fixation that is not scored has NaN.
         """
-        metrics, (model, maps, values) = checked_metrics(metrics), self.resolved(data, maps, parameters)
+        metrics, (model, maps, values) = checked_metrics(metrics), self.on(device).resolved(data, maps, parameters)
         spatial, temporal = model.bits(data, maps, values := thinned(values), jobs).T
         further = pd.DataFrame(index=data.fixations.index)
         if set(metrics) - {INFORMATION_GAIN}:
@@ -113,7 +116,13 @@ class Model(Definition):
         return data.labelled(table.join(further[metrics]))
 
     def log_likelihood(
-        self, data: Scanpaths, maps: Maps, draws: Parameters = None, *, jobs: int | None = None
+        self,
+        data: Scanpaths,
+        maps: Maps,
+        draws: Parameters = None,
+        *,
+        jobs: int | None = None,
+        device: str | None = None,
     ) -> Floats:
         """Evaluate each trial's likelihood for many sets of parameters at once, as a sampler of your own needs.
 
@@ -125,6 +134,7 @@ class Model(Definition):
             A row for each set. Parameters that are left out take their defaults.
         jobs : int, optional
             The number of threads. The default is all cores.
+        device : {"cpu", "cuda"}, optional
 
         Returns
         -------
@@ -132,7 +142,7 @@ class Model(Definition):
             Natural logarithms as [draw, trial], of positions and, with a timer, durations. Values that give our own
             timer no valid rate have minus infinity.
         """
-        model, maps, values = self.resolved(data, maps, draws)
+        model, maps, values = self.on(device).resolved(data, maps, draws)
         return model.trial_log_likelihoods(data, maps, values, jobs)
 
     def predict(

@@ -13,7 +13,7 @@ from gazewalk.arrays import Floats
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.base import Densities
 from gazewalk.models.families import FAMILIES
-from gazewalk.models.kernel.vector.lanes import Lanes, unchanging
+from gazewalk.models.kernel.vector.lanes import Lanes, spread, unchanging
 from gazewalk.models.kernel.vector.powers import exp2_in_range, rough_log
 from gazewalk.models.kernel.views import Candidates, Step
 from gazewalk.models.mechanisms import Mechanism, Switch, Timer
@@ -39,11 +39,12 @@ def _typical(training: Scanpaths, maps: Densities) -> Floats:
 
 
 def _target_factor(target: Candidates, step: Step, p: Any) -> Lanes:
+    # A GPU would repeat math.log for every cell.
     typical_amplitude = unchanging(step.table, _LOG_AMPLITUDE)
-    lingered = math.log(step.duration) - unchanging(step.table, _LOG_DURATION)
-    salient_here = math.log(step.saliency) - unchanging(step.table, _LOG_SALIENCY)
+    lingered = rough_log(spread(step.duration)) - unchanging(step.table, _LOG_DURATION)
+    salient_here = rough_log(spread(step.saliency)) - unchanging(step.table, _LOG_SALIENCY)
     # The recent saccades count for more as there are more of them.
-    roaming = (math.log(1 + step.recent_amplitude) - typical_amplitude) * (1 - 2 / (len(step.xs) + 1))
+    roaming = (rough_log(spread(1 + step.recent_amplitude)) - typical_amplitude) * (1 - 2 / (len(step.xs) + 1))
     longer, salient = rough_log(1 + target.amplitude) - typical_amplitude, rough_log(target.saliency)
     across, down = (target.x * (2 / step.width) - 1) ** 2, (target.y * (2 / step.height) - 1) ** 2
     pull = p.center_pull + p.first_pull * (step.number == 1)

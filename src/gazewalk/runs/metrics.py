@@ -29,7 +29,9 @@ def _landmarks(study: Study, fold: int) -> Iterator[tuple[str, Densities]]:
     with suppress(InputError):
         yield CENTER_BIAS, center_bias(study.training(fold), study.settings.fit.grid)
     plain = [
-        name for name, each in study.density_settings.items() if each.model_dump() == FixationSource(source="fixations").model_dump()
+        name
+        for name, each in study.density_settings.items()
+        if each.model_dump() == FixationSource(source="fixations").model_dump()
     ]
     with suppress(InputError):
         yield OTHER_OBSERVERS, study.densities(plain[0], fold) if plain else study.other_observers(fold)

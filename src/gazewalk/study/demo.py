@@ -159,6 +159,7 @@ def run_demo(
     *,
     seed: int = 1,
     jobs: int | None = None,
+    device: str | None = None,
     progress: Progress = no_progress,
 ) -> tuple[Results, pd.DataFrame]:
     """Write a simulated study into `out/study`, and run it as any other. Returns the results and the recovery."""
@@ -168,5 +169,5 @@ def run_demo(
         files, truth = simulated_study(design, seed)
         folder.write({f"study/{name}": content for name, content in files.items()})
     study = load_study(Path(out) / "study" / "study.toml")
-    results = run_as("demo", study, out, lambda *_: {"truth": truth}, jobs=jobs, progress=progress)
+    results = run_as("demo", study, out, lambda *_: {"truth": truth}, jobs=jobs, device=device, progress=progress)
     return results, recovery.recovered(results)[1]

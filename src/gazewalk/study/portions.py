@@ -44,11 +44,13 @@ class Assigned:
     def _trials(self) -> Ints:
         return np.concatenate([each.trials for each in self.portions])
 
-    def score(self, jobs: int | None = None, metrics: Sequence[str] = ()) -> pd.DataFrame:
+    def score(self, jobs: int | None = None, metrics: Sequence[str] = (), device: str | None = None) -> pd.DataFrame:
         cells = self.portions[0].maps.cells
         baseline = center_bias(self.data, cells) if INFORMATION_GAIN in metrics else None
         parts = [
-            model.score(self.data.take(trials), maps, parameters, metrics=metrics, baseline=baseline, jobs=jobs)
+            model.on(device).score(
+                self.data.take(trials), maps, parameters, metrics=metrics, baseline=baseline, jobs=jobs
+            )
             for trials, model, maps, parameters in self.portions
         ]
         return pd.concat(parts).take(self._order(self.data.counts[self._trials])).reset_index(drop=True)

@@ -38,10 +38,11 @@ _MAY_REPLACE: dict[Command, tuple[Command, ...]] = {"run": ("run", "demo"), "dem
 
 
 class Resources(TypedDict, total=False):
-    """Where fits run. None of it changes a result."""
+    """Where fits run. A device changes results within their Monte Carlo error, and the rest not at all."""
 
     jobs: int | None  # threads; all cores by default
     scheduler: str | None  # a Dask scheduler's address
+    device: str | None
     progress: Progress
 
 
@@ -53,7 +54,7 @@ def checked_and_locked(
     progress, address = resources.get("progress", no_progress), resources.get("scheduler")
     with serial_linear_algebra():
         progress("Checking the study", 0, None)
-        cases = cases_of(study, models)
+        cases = cases_of(study, {name: each.on(resources.get("device")) for name, each in models.items()})
         preflight.check(study)
         with ResultsFolder(out) as folder, closing(Cluster(address, progress)) if address else nullcontext() as cluster:
             jobs = resources.get("jobs")
@@ -120,6 +121,8 @@ def run_study(
         The number of threads. The default is all cores, and no result depends on it.
     scheduler : str, optional
         The address of a Dask scheduler that makes the fits.
+    device : {"cpu", "cuda"}, optional
+        "cuda" fits and scores on a GPU, and needs the extra `gpu`.
     progress : callable, optional
         Called with a stage's name, and how much of how much is done.
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar
 
 from numba import njit
@@ -31,6 +32,11 @@ def keyed_on_sources(function: Function, *more: object) -> Function:
     """Numba notices edits to a function's own file only, but names its cache after `__qualname__`."""
     function.__qualname__ += f"_{fingerprint(_sources_digest(), *more)[:12]}"
     return function
+
+
+def with_constants(template: Callable[..., Any], **constants: Any) -> Any:
+    """A copy with other values for some global names. A closure would miss the disk cache on every start."""
+    return FunctionType(template.__code__, template.__globals__ | constants)
 
 
 def entry_point(function: Callable[..., Any]) -> Any:

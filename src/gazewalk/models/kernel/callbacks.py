@@ -8,18 +8,16 @@ from collections import namedtuple
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from types import FunctionType
 from typing import Any, NamedTuple
 
 from numba import carray, njit, types
+from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from gazewalk.models.kernel.caching import can_cache, keyed_on_sources
+from gazewalk.models.kernel.caching import can_cache, keyed_on_sources, with_constants
 from gazewalk.models.kernel.checking import checked, checking_indices
 from gazewalk.models.kernel.context import SIGNATURE, context_at
 from gazewalk.models.kernel.hooks import OUT_OF_RANGE
-from gazewalk.models.kernel.layout import UNIT
 from gazewalk.models.kernel.named import Reads, maps_at_cells, reads_of
 from gazewalk.models.kernel.rescaling import NOTHING, is_in_range, unscaled
 from gazewalk.models.kernel.vector.exponentials import weight_and_power
@@ -52,7 +50,7 @@ class WrongReturn(Exception):
 
 
 @intrinsic
-def _given(_: Any, value: Any) -> Any:
+def returned(_: Any, value: Any) -> Any:
     """What a mechanism returned, where one of its branches might have returned nothing."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -62,7 +60,8 @@ def _given(_: Any, value: Any) -> Any:
             with builder.if_then(builder.not_(optional.valid), likely=False):
                 context.call_conv.return_user_exc(builder, ValueError, ("it came to its end without a return",))
             result = optional.data
-        context.nrt.incref(builder, signature.return_type, result)
+        if context.enable_nrt:
+            context.nrt.incref(builder, signature.return_type, result)
         return result
 
     return _unless_none(value)(value), lower
@@ -82,18 +81,41 @@ def _pointer(_: Any, array: Any, offset: Any) -> Any:
     return types.CPointer(array.dtype)(array, types.intp), lower
 
 
+@intrinsic(prefer_literal=True)
+def parameters_of(_: Any, hooks: Any, k: Any, row: Any, count: Any) -> Any:
+    """A row's values for the mechanism at position k, as a tuple."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    kind = types.UniTuple(types.float64, count.literal_value)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        table, bounds = (
+            context.make_array(hooks[place])(context, builder, builder.extract_value(values[0], place))
+            for place in map(hooks.fields.index, ("parameters", "parameter_bounds"))
+        )
+        first = builder.mul(values[2], builder.extract_value(table.shape, 1))
+        first = builder.gep(table.data, [builder.add(first, builder.load(builder.gep(bounds.data, [values[1]])))])
+        return context.make_tuple(
+            builder, kind, [builder.load(cgutils.gep(builder, first, m)) for m in range(len(kind))]
+        )
+
+    return kind(hooks, types.intp, types.intp, count), lower
+
+
 @inlined
-def _parameters(hooks, k, row, count):
-    return carray(_pointer(hooks.parameters, row * hooks.parameters.shape[1] + hooks.parameter_bounds[k]), count)
+def _step(context, k, duration_is_known):
+    return step_at(
+        context.path, context.n, context.hooks, k, context.local, context.work.further_here, duration_is_known
+    )
 
 
 def _factor(address, k, row):
     context = context_at(address)
-    p = Parameters(*to_fixed_tuple(_parameters(context.hooks, k, row, PARAMETER_COUNT), PARAMETER_COUNT))
-    step, work, cells = step_at(context, k, True), context.work, context.path.cells
+    p = Parameters(*parameters_of(context.hooks, k, row, PARAMETER_COUNT))
+    step, work, cells = _step(context, k, True), context.work, context.path.cells
     first_x, first_y, rows, columns, start = context.cells  # a start other than 0 is in a map of one row
     width, height = step.width, step.height
-    shape, scale = (-(-columns // WIDTH), rows, WIDTH), cells**2 / UNIT
+    shape = (-(-columns // WIDTH), rows, WIDTH)
     s, a = carray(_pointer(work.saliency, start), shape), carray(_pointer(work.attention, start), shape)
     f, u = carray(_pointer(work.tagging, start), shape), carray(_pointer(work.priority, start), shape)
     noted_weights, noted_powers = (
@@ -107,13 +129,11 @@ def _factor(address, k, row):
             sums, column = spread(0.0), counting_from(strip * WIDTH)
             across, on_grid = fma(column, width / cells, first_x), columns - column
             for i in range(rows):
-                # Clear of the floor, so that scaling leaves no denormal.
-                attended = maximum(load(a, strip, i), 1e-18) * scale
-                tagged = maximum(load(f, strip, i), 1e-18) * scale
                 down = first_y + i * (height / cells)
                 further = maps_at_cells(work.further, start + (strip * rows + i) * WIDTH, work.saliency.size)
-                target = target_at(step, across, down, load(s, strip, i) * cells**2, attended, tagged, further)
-                weight, power = weight_and_power(_given(mechanism(target, step, p)))
+                saliency, attention, tagging = load(s, strip, i), load(a, strip, i), load(f, strip, i)
+                target = target_at(step, across, down, saliency, attention, tagging, further, cells)
+                weight, power = weight_and_power(returned(mechanism(target, step, p)))
                 weight = where_positive(on_grid, weight, 0.0)
                 if attempt:
                     store(u, strip, i, load(noted_weights, strip, i))
@@ -137,8 +157,8 @@ def _factor(address, k, row):
 
 def _timer(address, k, row):
     context = context_at(address)
-    p = Parameters(*to_fixed_tuple(_parameters(context.hooks, k, row, PARAMETER_COUNT), PARAMETER_COUNT))
-    typical, variation = _given(mechanism(step_at(context, k, False), p))
+    p = Parameters(*parameters_of(context.hooks, k, row, PARAMETER_COUNT))
+    typical, variation = returned(mechanism(_step(context, k, False), p))
     timing = context.work.returned
     timing[0], timing[1] = typical.item(), variation.item()
     return timing[0] + timing[1] if timing[0] > 0 and timing[1] > 0 else math.nan
@@ -157,12 +177,20 @@ def _users_scope(function: Callable[..., Any], parameters: Any, is_timer: bool) 
     with checking_indices():
         compiled.compile((STEP_TYPE, p) if is_timer else (CANDIDATES_TYPE, STEP_TYPE, p))
     compiled.disable_compile()
-    returned = _unless_none(compiled.nopython_signatures[0].return_type)
-    if returned == types.none:
+    kind = _unless_none(compiled.nopython_signatures[0].return_type)
+    if kind == types.none:
         raise WrongReturn("It returns nothing.")
-    if not (_is_pair(returned) if is_timer else is_number(returned) or isinstance(returned, VectorType)):
+    if not (_is_pair(kind) if is_timer else is_number(kind) or isinstance(kind, VectorType)):
         raise WrongReturn("It returns the wrong kind of value.")
-    return {"mechanism": compiled, "GIVES_MASK": is_logical(returned)}
+    return {"mechanism": compiled, "GIVES_MASK": is_logical(kind)}
+
+
+def is_ours(function: Callable[..., Any]) -> bool:
+    return (function.__module__ or "").startswith("gazewalk.")
+
+
+def parameter_tuple(names: tuple[str, ...]) -> Any:
+    return namedtuple("Parameters", names or ("none",))
 
 
 class Callback(NamedTuple):
@@ -173,16 +201,14 @@ class Callback(NamedTuple):
 
 @cache
 def callback(function: Callable[..., Any], parameter_names: tuple[str, ...], is_timer: bool) -> Callback:
-    """The mechanism is a global of a copy of the template: a closure would miss the disk cache on every start."""
-    parameters = namedtuple("Parameters", parameter_names or ("none",))  # type: ignore[misc]
-    is_ours = (function.__module__ or "").startswith("gazewalk.")
-    scope = {"mechanism": inlined(function)} if is_ours else _users_scope(function, parameters, is_timer)
-    scope |= {"Parameters": parameters, "PARAMETER_COUNT": len(parameters._fields), "IS_OURS": is_ours}
-    bound = FunctionType((_timer if is_timer else _factor).__code__, globals() | scope)
+    parameters, ours = parameter_tuple(parameter_names), is_ours(function)
+    scope = {"mechanism": inlined(function)} if ours else _users_scope(function, parameters, is_timer)
+    scope |= {"Parameters": parameters, "PARAMETER_COUNT": len(parameters._fields), "IS_OURS": ours}
+    bound = with_constants(_timer if is_timer else _factor, **scope)
     # A user's function may call into files that we cannot watch, so only our own are cached.
-    if is_ours:
+    if ours:
         keyed_on_sources(bound, function.__name__, parameter_names, Path(inspect.getfile(function)).read_text("utf-8"))
-    compiled = njit(SIGNATURE, cache=is_ours and can_cache(), error_model="numpy")(bound)
+    compiled = njit(SIGNATURE, cache=ours and can_cache(), error_model="numpy")(bound)
     (result,) = compiled.overloads.values()
     address = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
-    return Callback(address, Reads() if is_ours else reads_of(result.library), compiled)
+    return Callback(address, Reads() if ours else reads_of(result.library), compiled)

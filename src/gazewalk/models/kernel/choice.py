@@ -8,9 +8,10 @@ from numba.extending import register_jitable
 from gazewalk.arrays import Floats
 from gazewalk.models.kernel.dynamics import Choice
 from gazewalk.models.kernel.layout import CROSS, FLOOR, ON_GRID, UNIT, ParameterRow, Workspace, at
-from gazewalk.models.kernel.sharpening import raise_map
+from gazewalk.models.kernel.sharpening import log2_raised, raise_map
 from gazewalk.models.kernel.vector.lanes import (
     WIDTH,
+    Lanes,
     compiled,
     fma,
     largest,
@@ -40,19 +41,34 @@ def with_noise(probability: Floats | float, zeta: Floats | float, cell_count: in
 
 
 @compiled
-def _log_quotient(work: Workspace, p: ParameterRow, choice: Choice, cells: int) -> float:
-    """Write log₂ of a / ((c_f / M)^γ + f), plus a constant, into the priority map, and return the largest."""
-    attention_scale, tagging_scale = 1 / (choice.attention_peak + FLOOR), 1 / (choice.tagging_peak + FLOOR)
-    # In logarithms, because both powers can leave the range of a float32.
-    constant = p.gamma * math.log2(p.c_f / cells**2 * UNIT * tagging_scale) if p.c_f else -1e30
+def log2_constant(p: ParameterRow, cells: int, tagging_scale: float) -> float:
+    """Of divisive inhibition's (c_f / M)^γ, on the scale of f."""
+    return p.gamma * math.log2(p.c_f / cells**2 * UNIT * tagging_scale) if p.c_f else -1e30
+
+
+@compiled
+def log2_quotient(a: Lanes, f: Lanes, constant: float) -> Lanes:
+    """Of a / (constant + f), up to a factor. All are logarithms, because both powers can leave a float32's range."""
     shift = max(constant, 0.0)
-    peak = spread(-1e30)
+    return a - maximum(f - shift, constant - shift) - scaled_log2(1.0 + exp2(0.0 - magnitude(f - constant)), 1.0)
+
+
+@compiled
+def combined(a: Lanes, gain: float, f: Lanes, loss: float, cross: float, off_cross_x: Lanes, cross_y: float) -> Lanes:
+    """u = max(gain · a − loss · f + cross · (1 − P / max P), 0). `off_cross_x` is P's profile along x times −cross."""
+    return maximum(fma(f, -loss, fma(a, gain, fma(off_cross_x, cross_y, cross))), 0.0)
+
+
+@compiled
+def _log_quotient(work: Workspace, p: ParameterRow, choice: Choice, cells: int) -> float:
+    """Write it into the priority map, and return the largest."""
+    attention_scale, tagging_scale = 1 / (choice.attention_peak + FLOOR), 1 / (choice.tagging_peak + FLOOR)
+    constant, peak = log2_constant(p, cells, tagging_scale), spread(-1e30)
     for strip in range(len(work.priority)):
         for i in range(work.priority.shape[1]):
-            a = scaled_log2(fma(load(work.attention, strip, i), attention_scale, FLOOR * attention_scale), p.lambda_a)
-            f = scaled_log2(fma(load(work.tagging, strip, i), tagging_scale, FLOOR * tagging_scale), p.gamma)
-            divisor = maximum(f - shift, constant - shift) + scaled_log2(1.0 + exp2(0.0 - magnitude(f - constant)), 1.0)
-            quotient = where_positive(load(work.lines, ON_GRID, strip * WIDTH), a - divisor, -1e30)
+            a = log2_raised(load(work.attention, strip, i), attention_scale, p.lambda_a)
+            f = log2_raised(load(work.tagging, strip, i), tagging_scale, p.gamma)
+            quotient = where_positive(load(work.lines, ON_GRID, strip * WIDTH), log2_quotient(a, f, constant), -1e30)
             store(work.priority, strip, i, quotient)
             peak = maximum(peak, quotient)
     return largest(peak)
@@ -94,8 +110,8 @@ def combine(work: Workspace, weights: Weights, cross: float) -> float:
     for strip in range(len(work.priority)):
         sums, off_cross = spread(0.0), load(lines, CROSS, strip * WIDTH) * -cross
         for i in range(work.priority.shape[1]):
-            values = fma(load(work.priority, strip, i), weights.gain, fma(off_cross, lines[CROSS + 1, i], cross))
-            values = maximum(fma(load(work.inhibition, strip, i), -weights.loss, values), 0.0)
+            a, f = load(work.priority, strip, i), load(work.inhibition, strip, i)
+            values = combined(a, weights.gain, f, weights.loss, cross, off_cross, lines[CROSS + 1, i])
             store(work.priority, strip, i, values)
             sums += values
         whole = fma(sums, load(lines, ON_GRID, strip * WIDTH), whole)

@@ -23,6 +23,7 @@ from gazewalk.models.kernel.layout import (
 )
 from gazewalk.models.kernel.vector.lanes import (
     WIDTH,
+    Lanes,
     compiled,
     fma,
     largest,
@@ -102,15 +103,20 @@ def begin(work: Workspace, path: Scanpath, p: ParameterRow) -> Pending:
 
 
 @compiled
-def _relax(
-    by_zones: Floats, path: Scanpath, p: ParameterRow, n: int, last_pre: float, next_follows: bool
-) -> Relaxations:
-    """Fill `by_zones[2 · in the last zone + in this zone]` with the weights of old attention and of its two windows."""
+def phases(path: Scanpath, p: ParameterRow, n: int, next_follows: bool) -> tuple[float, float, float]:
+    """The seconds of fixation n's post, main and pre phases."""
     post = min(path.duration[n], p.tau_post) if path.follows[n] else 0.0
     has_pre = next_follows and path.duration[n] - post > p.tau_pre + _SHORTEST_MAIN_PHASE + 1e-9
     pre = p.tau_pre if has_pre else 0.0
-    main = path.duration[n] - post - pre
+    return post, path.duration[n] - post - pre, pre
 
+
+@compiled
+def relax(
+    by_zones: Floats, path: Scanpath, p: ParameterRow, n: int, last_pre: float, next_follows: bool
+) -> Relaxations:
+    """Fill `by_zones[2 · in the last zone + in this zone]` with the weights of old attention and of its two windows."""
+    post, main, pre = phases(path, p, n, next_follows)
     main_rate = p.omega_cb if n == 0 and p.central_start else p.omega_a
     pre_phases = _relaxation(p.omega_a, last_pre), _relaxation(p.omega_for, last_pre)
     post_phases = _relaxation(p.omega_a, post), _relaxation(p.omega_for, post)
@@ -159,8 +165,20 @@ def _zones_of_row(lines: Singles, n: int, row: int) -> int:
 
 
 @compiled
+def attended(old: Lanes, kept: Lanes, saliency: Lanes, x: Lanes, y: float, post_x: Lanes, post_y: float) -> Lanes:
+    """A ← kept · A + S · (fixation window + post window). A window is its weighted profiles' product."""
+    return fma(saliency, fma(x, y, fma(post_x, post_y, TINY)), fma(old, kept, TINY))
+
+
+@compiled
+def tagged(old: Lanes, kept: float, x: Lanes, y: float, last_x: Lanes, last_y: float) -> Lanes:
+    """F ← kept · F + this fixation's tag + the last one's."""
+    return fma(old, kept, fma(x, y, fma(last_x, last_y, TINY)))
+
+
+@compiled
 def update_attention(work: Workspace, n: int, normalisers: Sums) -> float:
-    """A ← keep · A + S · (fixation window + post window). Returns the largest cell."""
+    """Returns the largest cell."""
     _weigh_zones(work, n, normalisers)
     lines, rows, peak, first = work.lines, work.attention.shape[1], spread(0.0), 0
     while first < rows:
@@ -172,8 +190,9 @@ def update_attention(work: Workspace, n: int, normalisers: Sums) -> float:
             j = strip * WIDTH
             keep, fixation, post = load(lines, terms, j), load(lines, terms + 1, j), load(lines, terms + 2, j)
             for i in range(first, end):
-                windows = fma(fixation, lines[FIXATION_WINDOW + 1, i], fma(post, lines[POST_WINDOW + 1, i], TINY))
-                values = fma(load(work.saliency, strip, i), windows, fma(load(work.attention, strip, i), keep, TINY))
+                old, saliency = load(work.attention, strip, i), load(work.saliency, strip, i)
+                down, post_down = lines[FIXATION_WINDOW + 1, i], lines[POST_WINDOW + 1, i]
+                values = attended(old, keep, saliency, fixation, down, post, post_down)
                 store(work.attention, strip, i, values)
                 peak = maximum(peak, values)
         first = end
@@ -182,7 +201,7 @@ def update_attention(work: Workspace, n: int, normalisers: Sums) -> float:
 
 @compiled
 def update_tagging(work: Workspace, n: int, weights: Relaxations, tag_sum: float, last_tag_sum: float) -> float:
-    """F ← keep · F + this fixation's tag + the last one's. Returns the largest cell."""
+    """Returns the largest cell."""
     lines, (tag, last_tag) = work.lines, in_turn(TAG_WINDOWS, n)
     weight, last_weight = flushed(weights.tag * UNIT / tag_sum), flushed(weights.last_tag * UNIT / last_tag_sum)
     peak = spread(0.0)
@@ -190,8 +209,8 @@ def update_tagging(work: Workspace, n: int, weights: Relaxations, tag_sum: float
         along_x = fma(load(lines, tag, strip * WIDTH), weight, TINY)
         last_along_x = fma(load(lines, last_tag, strip * WIDTH), last_weight, TINY)
         for i in range(work.tagging.shape[1]):
-            tags = fma(along_x, lines[tag + 1, i], fma(last_along_x, lines[last_tag + 1, i], TINY))
-            values = fma(load(work.tagging, strip, i), weights.tagging_kept, tags)
+            old, down, last_down = load(work.tagging, strip, i), lines[tag + 1, i], lines[last_tag + 1, i]
+            values = tagged(old, weights.tagging_kept, along_x, down, last_along_x, last_down)
             store(work.tagging, strip, i, values)
             peak = maximum(peak, values)
     return largest(peak)
@@ -200,7 +219,7 @@ def update_tagging(work: Workspace, n: int, weights: Relaxations, tag_sum: float
 @compiled
 def advance(work: Workspace, path: Scanpath, p: ParameterRow, n: int, pending: Pending, next_follows: bool) -> Choice:
     """Move the maps to the end of fixation n's main phase."""
-    relaxations = _relax(work.by_zones, path, p, n, pending.pre, next_follows)
+    relaxations = relax(work.by_zones, path, p, n, pending.pre, next_follows)
     sums = place_windows(work.lines, path, p, n)
     fixation_mass, post_mass = saliency_masses(work.saliency, work.lines)
     normalisers = Sums(fixation_mass, post_mass, sums.tag)

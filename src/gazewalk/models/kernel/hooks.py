@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gazewalk.arrays import Floats
 from gazewalk.models.kernel.context import Context, Local, address_of, call
 from gazewalk.models.kernel.layout import Cells, Hooks, Scanpath, Workspace, at
 from gazewalk.models.kernel.rescaling import apply_rescaled
@@ -27,12 +28,19 @@ def local_saliency(path: Scanpath, n: int) -> Local:
 
 
 @compiled
-def context_of(hooks: Hooks, work: Workspace, path: Scanpath, n: int) -> Context:
-    """For fixation n and the whole grid."""
+def note_further(here: Floats, path: Scanpath, n: int) -> None:
+    """Each further map's value at fixation n."""
     for slot in range(len(path.further_index)):
         further = path.further[path.further_index[slot]]
-        row, column = cell_of(path.y[n], path.height, len(further)), cell_of(path.x[n], path.width, len(further))
-        work.further_here[slot] = further[row, column]
+        here[slot] = further[
+            cell_of(path.y[n], path.height, len(further)), cell_of(path.x[n], path.width, len(further))
+        ]
+
+
+@compiled
+def context_of(hooks: Hooks, work: Workspace, path: Scanpath, n: int) -> Context:
+    """For fixation n and the whole grid."""
+    note_further(work.further_here, path, n)
     grid = Cells(path.width / path.cells / 2, path.height / path.cells / 2, path.cells, path.cells, 0)
     return Context(hooks, work, path, n, local_saliency(path, n), grid)
 

@@ -23,7 +23,8 @@ PARAMETER_ROW = np.dtype(
             *("sigma_a", "sigma_f", "sigma_post", "sigma_cb_x", "sigma_cb_y", "center_x", "center_y"),
             *("lambda_a", "gamma", "c_f", "psi", "chi", "zeta", "zeta_floor", "dynamic", "central_start", "divisive"),
         )
-    ]
+    ],
+    align=True,
 )
 ParameterRow = Any  # one record of that type
 

@@ -15,7 +15,7 @@ from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, models, register_model
 
-from gazewalk.models.kernel.vector.lanes import FLOATS, lanes_type
+from gazewalk.models.kernel.vector.lanes import floats, is_gpu, lanes_type
 
 Named = Any  # the type exists in compiled code only
 COLUMNS: dict[str, int] = {}
@@ -61,12 +61,14 @@ class _AnyName(AttributeTemplate):
 def _read(context: Any, builder: Any, owner: NamedType, value: Any, name: str) -> Any:
     slots = _SLOTS[owner.kind]
     slot = slots.setdefault(name, len(slots))
-    if (mark := f"gazewalk_reads_{owner.kind}_{slot}") not in builder.module.globals:
+    if (mark := f"gazewalk_reads_{owner.kind}_{slot}") not in builder.module.globals and not is_gpu(builder):
         variable = cgutils.add_global_variable(builder.module, ir.IntType(8), mark)
         variable.linkage, variable.initializer = "weak_odr", ir.IntType(8)(0)  # the optimiser keeps a weak one
     named = context.make_helper(builder, owner, value)
     place = builder.gep(named.first, [builder.mul(named.apart, named.apart.type(slot))])
-    return builder.load(builder.bitcast(place, FLOATS.as_pointer()) if owner.value == lanes_type else place, align=4)
+    if owner.value == lanes_type:
+        return builder.load(builder.bitcast(place, floats(builder).as_pointer()), align=4)
+    return builder.load(place)
 
 
 def reads_of(library: Any) -> Reads:

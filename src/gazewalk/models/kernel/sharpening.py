@@ -25,8 +25,14 @@ _INTERPOLATION = np.linalg.inv(np.vander(_NODES, increasing=True)).round(10)
 
 
 @compiled
+def log2_raised(value: Lanes, scale: float, exponent: float) -> Lanes:
+    """log₂ of ((value + floor) · scale)^exponent."""
+    return scaled_log2(fma(value, scale, FLOOR * scale), exponent)
+
+
+@compiled
 def _note_logarithm(source: Singles, target: Singles, k: int, scale: float, exponent: float) -> None:
-    store(target, 0, k, scaled_log2(fma(load(source, 0, k), scale, FLOOR * scale), exponent))
+    store(target, 0, k, log2_raised(load(source, 0, k), scale, exponent))
 
 
 @compiled

@@ -8,7 +8,8 @@ from numba.extending import intrinsic
 
 from gazewalk.arrays import Floats, Singles
 from gazewalk.models.kernel import named
-from gazewalk.models.kernel.context import Context
+from gazewalk.models.kernel.context import Local
+from gazewalk.models.kernel.layout import UNIT, Hooks, Scanpath
 from gazewalk.models.kernel.vector import functions, operators  # noqa: F401 (they let mechanisms read like NumPy)
 from gazewalk.models.kernel.vector.lanes import Lanes, fma, lanes_type, maximum, minimum, spread, square_root
 
@@ -16,6 +17,7 @@ inlined = njit(error_model="numpy", forceinline=True)
 RECENT = 16  # how many earlier fixations the summaries of a trial's history look at
 _NO_LENGTH = 1e-12  # stands in for a saccade's length of zero in a divisor
 _FAR = 1e3
+_FAINTEST = 1e-18  # clear of the floor, so that scaling leaves no denormal
 
 
 class Step(NamedTuple):
@@ -84,9 +86,10 @@ def _read_only(_: Any, array: Any) -> Any:
 
 
 @inlined
-def step_at(context: Context, k: int, duration_is_known: bool) -> Step:
+def step_at(
+    path: Scanpath, n: int, hooks: Hooks, k: int, local: Local, further_here: Floats, duration_is_known: bool
+) -> Step:
     """For the mechanism at position k."""
-    path, n, hooks = context.path, context.n, context.hooks
     x, y, duration, follows = path.x, path.y, path.duration, path.follows
     dx, dy = (x[n] - x[n - 1], y[n] - y[n - 1]) if follows[n] else (0.0, 0.0)
     turn = 0.0
@@ -103,8 +106,8 @@ def step_at(context: Context, k: int, duration_is_known: bool) -> Step:
         x[n],
         y[n],
         duration[n] if duration_is_known else math.nan,
-        context.local.saliency,
-        context.local.peak_share,
+        local.saliency,
+        local.peak_share,
         dx,
         dy,
         math.sqrt(dx * dx + dy * dy),
@@ -119,15 +122,15 @@ def step_at(context: Context, k: int, duration_is_known: bool) -> Step:
         _read_only(duration[:n]),
         _read_only(hooks.tables[hooks.table_bounds[k] : hooks.table_bounds[k + 1]]),
         named.trial_columns(path.columns, 0, 1),
-        named.maps_here(context.work.further_here, 0, 1),
+        named.maps_here(further_here, 0, 1),
     )
 
 
 @inlined
 def target_at(
-    step: Step, x: Lanes, y: float, saliency: Lanes, attention: Lanes, tagging: Lanes, maps: named.Named
+    step: Step, x: Lanes, y: float, saliency: Lanes, attention: Lanes, tagging: Lanes, maps: named.Named, cells: int
 ) -> Candidates:
-    """The compiler drops whatever a mechanism does not use."""
+    """From the maps as the kernel holds them. The compiler drops whatever a mechanism does not use."""
     dx, dy = x - step.x, spread(y - step.y)
     squared = dx * dx + dy * dy
     amplitude = square_root(squared)
@@ -152,8 +155,8 @@ def target_at(
         cos_turn,
         sin_turn,
         square_root(nearest),
-        saliency,
-        attention,
-        tagging,
+        saliency * cells**2,
+        maximum(attention, _FAINTEST) * (cells**2 / UNIT),
+        maximum(tagging, _FAINTEST) * (cells**2 / UNIT),
         maps,
     )

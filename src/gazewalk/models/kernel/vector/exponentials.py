@@ -78,7 +78,7 @@ def _value(x: Exponential) -> Lanes:
 
 @lower_cast(_ExponentialType, FloatsType)
 def _worked_out(context: Any, builder: Any, source: Any, _target: Any, value: Any) -> Any:
-    function = types.Dispatcher(_value)
+    function = context.typing_context.resolve_value_type(_value)
     signature = function.get_call_type(context.typing_context, (source,), {})
     return context.get_function(function, signature)(builder, [value])
 

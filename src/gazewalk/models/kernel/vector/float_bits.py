@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from gazewalk.models.kernel.vector.lanes import FLOATS, INTEGERS, WIDTH, integers, lanes_type, lowering
+from gazewalk.models.kernel.vector.lanes import WIDTH, floats, integers, lanes_type, lowering
 
 _SQRT_HALF_BITS = 0x3F3504F3
 _SIGN_AND_EXPONENT = -(1 << 23)
@@ -16,15 +16,15 @@ def not_below(_: Any, value: Any, negative_limit: Any) -> Any:
     """Like `maximum`, but on the integer units, which the powers leave idle. It does not keep a NaN."""
 
     def emit(builder: Any, *vectors: Any) -> Any:
-        bits, limit = (builder.bitcast(each, INTEGERS) for each in vectors)
-        return builder.bitcast(builder.select(builder.icmp_unsigned("<", bits, limit), bits, limit), FLOATS)
+        bits, limit = (builder.bitcast(each, integers(builder)) for each in vectors)
+        return builder.bitcast(builder.select(builder.icmp_unsigned("<", bits, limit), bits, limit), floats(builder))
 
     return lanes_type(value, negative_limit), lowering(emit)
 
 
 def _exponent_bits(builder: Any, vector: Any) -> Any:
-    above_sqrt_half = builder.sub(builder.bitcast(vector, INTEGERS), integers(_SQRT_HALF_BITS))
-    return builder.and_(above_sqrt_half, integers(_SIGN_AND_EXPONENT))
+    above_sqrt_half = builder.sub(builder.bitcast(vector, integers(builder)), integers(builder)(_SQRT_HALF_BITS))
+    return builder.and_(above_sqrt_half, integers(builder)(_SIGN_AND_EXPONENT))
 
 
 @intrinsic
@@ -32,7 +32,9 @@ def mantissa_near_one(_: Any, value: Any) -> Any:
     """The m in [√½, √2) for which a positive value is m · 2^e."""
 
     def emit(builder: Any, vector: Any) -> Any:
-        return builder.bitcast(builder.sub(builder.bitcast(vector, INTEGERS), _exponent_bits(builder, vector)), FLOATS)
+        return builder.bitcast(
+            builder.sub(builder.bitcast(vector, integers(builder)), _exponent_bits(builder, vector)), floats(builder)
+        )
 
     return lanes_type(value), lowering(emit)
 
@@ -40,7 +42,9 @@ def mantissa_near_one(_: Any, value: Any) -> Any:
 @intrinsic
 def shifted_exponent(_: Any, value: Any) -> Any:
     """e · 2²³, for the e that goes with `mantissa_near_one`."""
-    return lanes_type(value), lowering(lambda builder, vector: builder.sitofp(_exponent_bits(builder, vector), FLOATS))
+    return lanes_type(value), lowering(
+        lambda builder, vector: builder.sitofp(_exponent_bits(builder, vector), floats(builder))
+    )
 
 
 @intrinsic
@@ -48,8 +52,8 @@ def add_to_exponent(_: Any, value: Any, holder: Any) -> Any:
     """`value` · 2^k, where the integer k fills the lowest bits of `holder`."""
 
     def emit(builder: Any, vector: Any, holding: Any) -> Any:
-        exponent = builder.shl(builder.bitcast(holding, INTEGERS), integers(23))
-        return builder.bitcast(builder.add(builder.bitcast(vector, INTEGERS), exponent), FLOATS)
+        exponent = builder.shl(builder.bitcast(holding, integers(builder)), integers(builder)(23))
+        return builder.bitcast(builder.add(builder.bitcast(vector, integers(builder)), exponent), floats(builder))
 
     return lanes_type(value, holder), lowering(emit)
 
@@ -59,8 +63,8 @@ def mantissa(_: Any, value: Any) -> Any:
     """The m in [1, 2) for which a positive value is m · 2^e."""
 
     def emit(builder: Any, vector: Any) -> Any:
-        fraction = builder.and_(builder.bitcast(vector, INTEGERS), integers(~_SIGN_AND_EXPONENT))
-        return builder.bitcast(builder.or_(fraction, integers(127 << 23)), FLOATS)
+        fraction = builder.and_(builder.bitcast(vector, integers(builder)), integers(builder)(~_SIGN_AND_EXPONENT))
+        return builder.bitcast(builder.or_(fraction, integers(builder)(127 << 23)), floats(builder))
 
     return lanes_type(value), lowering(emit)
 
@@ -84,9 +88,14 @@ def by_exponent(_: Any, tables: Any, value: Any) -> Any:
 
         factors = []
         for table, shift in zip(halves(both), (23, 27), strict=True):
-            digits = builder.and_(builder.lshr(builder.bitcast(vector, INTEGERS), integers(shift)), integers(15))
+            digits = builder.and_(
+                builder.lshr(builder.bitcast(vector, integers(builder)), integers(builder)(shift)),
+                integers(builder)(15),
+            )
             factors.append(
-                builder.shuffle_vector(*(picked(table, half) for half in halves(digits)), integers(list(range(WIDTH))))
+                builder.shuffle_vector(
+                    *(picked(table, half) for half in halves(digits)), integers(builder)(list(range(WIDTH)))
+                )
             )
         return builder.fmul(*factors)
 

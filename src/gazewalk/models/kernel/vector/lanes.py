@@ -3,6 +3,7 @@
 Numba's own vectoriser gives up on short rows and on sums that span loops. With an explicit vector
 type every grid size runs at full width, and LLVM maps it to AVX-512, AVX2 or NEON alike.
 A plain number may stand wherever lanes are expected. Nothing is reordered, and NaN stays NaN.
+On a GPU each thread is a lane, so there the same type holds a single cell.
 """
 
 import operator
@@ -22,7 +23,6 @@ Lanes = Any  # the type exists in compiled code only
 compiled: Callable[[Callable[..., Any]], Any] = njit(error_model="numpy", _nrt=False, forceinline=True)
 
 FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _MAY_FUSE = ("contract",)  # a product and a sum may round once, as one instruction
 
 
@@ -90,8 +90,17 @@ def are_plain(*numba_types: Any) -> bool:
     )
 
 
-def integers(values: int | list[int]) -> Any:
-    return ir.Constant(INTEGERS, values if isinstance(values, list) else [values] * WIDTH)
+def is_gpu(builder: Any) -> bool:
+    return bool(builder.module.triple.startswith("nvptx"))
+
+
+def floats(builder: Any) -> Any:
+    """LLVM's type for lanes. Called with a number, it gives that number in each."""
+    return FLOATS.element if is_gpu(builder) else FLOATS
+
+
+def integers(builder: Any) -> Any:
+    return ir.IntType(32) if is_gpu(builder) else ir.VectorType(ir.IntType(32), WIDTH)
 
 
 @lower_cast(FloatsType, FloatsType)
@@ -106,8 +115,10 @@ def _in_every_lane(context: Any, builder: Any, source: Any, _target: Any, value:
     if isinstance(source, types.Array):
         value = context.unpack_value(builder, source.dtype, context.make_array(source)(context, builder, value).data)
     single = context.cast(builder, value, types.unliteral(_scalar(source)), types.float32)
+    if is_gpu(builder):
+        return single
     first = builder.insert_element(ir.Constant(FLOATS, ir.Undefined), single, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, integers(0))
+    return builder.shuffle_vector(first, first, integers(builder)(0))
 
 
 def _spread(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
@@ -122,10 +133,10 @@ def lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def llvm(builder: Any, name: str, *values: Any) -> Any:
-    function_type = ir.FunctionType(FLOATS, [FLOATS] * len(values))
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.v{WIDTH}f32"), values
-    )
+    kind = floats(builder)
+    symbol = f"__nv_{name.replace('fmuladd', 'fma')}f" if is_gpu(builder) else f"llvm.{name}.v{WIDTH}f32"
+    function_type = ir.FunctionType(kind, [kind] * len(values))
+    return builder.call(cgutils.get_or_insert_function(builder.module, function_type, symbol), values)
 
 
 def _larger(builder: Any, left: Any, right: Any) -> Any:
@@ -137,7 +148,7 @@ def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     half = WIDTH // 2
     while half:
         vector = combine(
-            builder, vector, builder.shuffle_vector(vector, vector, integers([k ^ half for k in range(WIDTH)]))
+            builder, vector, builder.shuffle_vector(vector, vector, integers(builder)([k ^ half for k in range(WIDTH)]))
         )
         half //= 2
     return builder.fpext(builder.extract_element(vector, ir.IntType(32)(0)), ir.DoubleType())
@@ -158,7 +169,7 @@ def _define_operator(symbols: tuple[Any, ...], emit: Callable[..., Any], by_numb
 
 def _times_inverse(builder: Any, vector: Any, divisor: Any) -> Any:
     """A number is inverted once, before a loop. LLVM's flag for that would also make 1 / √0 NaN."""
-    return builder.fmul(vector, builder.fdiv(ir.Constant(FLOATS, [1.0] * WIDTH), divisor))
+    return builder.fmul(vector, builder.fdiv(divisor.type(1.0), divisor))
 
 
 _define_operator((operator.add, operator.iadd), partial(ir.IRBuilder.fadd, flags=_MAY_FUSE))
@@ -196,6 +207,22 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
 def spread(_: Any, number: Any) -> Any:
     """One number in every lane."""
     return lanes_type(number), lowering(lambda builder, vector: vector)
+
+
+def _first(builder: Any, vector: Any) -> Any:
+    return vector if is_gpu(builder) else builder.extract_element(vector, ir.IntType(32)(0))
+
+
+@intrinsic
+def single(_: Any, value: Any) -> Any:
+    """The first lane, which on a GPU is the only one."""
+    return types.float32(value), lowering(_first)
+
+
+@intrinsic
+def on_gpu(_: Any) -> Any:
+    """Known when compiling, so only one side of a branch on it is kept."""
+    return types.boolean(), lambda context, builder, signature, values: ir.IntType(1)(is_gpu(builder))
 
 
 @intrinsic
@@ -247,8 +274,11 @@ def lookup(_: Any, table: Any, position: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array = context.make_array(table)(context, builder, values[0])
         last = _spread(context, builder, builder.sub(array.nitems, array.nitems.type(1)), types.intp)
-        wanted = _larger(builder, _spread(context, builder, values[1], position), ir.Constant(FLOATS, None))
-        indices = builder.fptosi(builder.select(builder.fcmp_ordered("<", wanted, last), wanted, last), INTEGERS)
+        wanted = _larger(builder, _spread(context, builder, values[1], position), last.type(0.0))
+        within = builder.select(builder.fcmp_ordered("<", wanted, last), wanted, last)
+        indices = builder.fptosi(within, integers(builder))
+        if is_gpu(builder):
+            return builder.load(builder.gep(array.data, [indices]))
         found = ir.Constant(FLOATS, ir.Undefined)
         for lane in map(ir.IntType(32), range(WIDTH)):
             entry = builder.load(builder.gep(array.data, [builder.extract_element(indices, lane)]))
@@ -273,7 +303,7 @@ def unchanging(_: Any, table: Any, position: Any) -> Any:
 @intrinsic
 def where_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
     def emit(builder: Any, tested: Any, *options: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", tested, ir.Constant(FLOATS, None)), *options)
+        return builder.select(builder.fcmp_ordered(">", tested, tested.type(0.0)), *options)
 
     return lanes_type(test, then, otherwise), lowering(emit)
 

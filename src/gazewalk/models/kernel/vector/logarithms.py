@@ -10,6 +10,7 @@ from gazewalk.models.kernel.vector.masks import at_most, below, both, choose, eq
 from gazewalk.models.kernel.vector.powers import exp2_in_range, polynomial, through_origin
 
 SMALLEST_POWER, OVERFLOWING_POWER = -126.0, 128.0  # of two, in a float32 that is not denormal
+_SMALLEST = 2.0**SMALLEST_POWER
 _LOG2 = through_origin(lambda m: np.log2(1 + m), 2**-0.5 - 1, 2**0.5 - 1, 9)  # longer, for relative precision near 1
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(2, 9))
 
@@ -25,7 +26,7 @@ def any_exp2(t: Lanes) -> Lanes:
 @compiled
 def any_log(x: Lanes, of_two: float) -> Lanes:
     """To the base in which the logarithm of 2 is `of_two`."""
-    is_denormal = below(x, 2.0**SMALLEST_POWER)
+    is_denormal = below(x, _SMALLEST)
     normal = x * choose(is_denormal, 2.0**24, 1.0)
     exponent = shifted_exponent(normal) * 2.0**-23 - choose(is_denormal, 24.0, 0.0)
     usual = (polynomial(mantissa_near_one(normal) - 1.0, 0.0, _LOG2) + exponent) * of_two
