@@ -22,6 +22,12 @@ def early_leftward(target, step, p):
     return np.exp(-p.left * target.cos_direction / step.number)
 
 
+@gw.factor(meaning=gw.Prior(mean=0, sd=2, low=-8, high=8))
+def seeks_meaning(target, step, p):
+    """The manual's mechanism with a further map and a column."""
+    return target.maps.meaning ** (p.meaning * step.trial.image / 30)
+
+
 def scoring(others=True):
     study = potsdam()
     data, model = study.data.recorded, gw.model("scenewalk2023")
@@ -40,6 +46,9 @@ def scoring(others=True):
                 data, maps, OFF_DEFAULT | dict.fromkeys(plus.factors[0].parameters, 0.1), jobs=1
             ),
             "score with the manual's mechanism": lambda: own.score(data, maps, OFF_DEFAULT | {"left": 0.5}, jobs=1),
+            "score with a map and a column": lambda: model.variant(mechanisms=[seeks_meaning]).score(
+                data, maps.with_maps(meaning=maps), OFF_DEFAULT | {"meaning": 0.5}, jobs=1
+            ),
         }
     seconds = np.array(best_seconds(*works.values()))
     each = seconds / [len(sample) - len(sample.trials), *[data.position_scored.sum()] * (len(works) - 1)]

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import features
+import gpu
 import kernel
 import peers
 from measuring import SHARED
@@ -22,6 +23,7 @@ def script(name, *arguments):
 GROUPS = {
     "kernel": kernel.scoring,
     "avx2": kernel.scoring_with_avx2,
+    "gpu": gpu.scoring,
     "fits": kernel.paper_sized_fits,
     "python": features.in_python,
     "commands": features.by_command,
@@ -34,7 +36,7 @@ GROUPS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"{', '.join(GROUPS)} or peers; all by default")
+    parser.add_argument("groups", nargs="*", help=f"{', '.join(GROUPS)} or peers; all but gpu by default")
     parser.add_argument("--authors", metavar="CHECKOUT", help="of lschwetlick/SceneWalk_Model")
     parser.add_argument("--jax-port", metavar="CHECKOUT", help="of bethgelab/what-moves-the-eyes")
     options = parser.parse_args()
@@ -46,7 +48,7 @@ def main():
     if unknown := set(options.groups) - set(groups):
         parser.error(f"there is no group {unknown.pop()}; peers needs --authors or --jax-port")
     with threadpool_limits(1):
-        for name in options.groups or groups:
+        for name in options.groups or [each for each in groups if each != "gpu"]:
             print(f"\n== {name}", flush=True)
             groups[name]()
 

@@ -19,7 +19,7 @@ from gazewalk.analysis.intervals import clustered_mean
 from gazewalk.analysis.patches import patch_spectra
 from gazewalk.analysis.search import performance_by_difficulty, search_performance
 from gazewalk.data.scanpaths import concatenate
-from gazewalk.density.saliency import calibrate_saliency, image_densities, image_saliency
+from gazewalk.density.saliency import image_densities, image_saliency
 
 
 def timed(function, *arguments, **options):
@@ -41,7 +41,6 @@ def saliency(folder):
     print(f"and the slowest {seconds[:, 0].max():.3f} s")
 
     training, test = data.select(image=range(1001, 1051)), data.select(image=range(1051, 1101))
-    print(f"Fitted to images 1001–1050: {calibrate_saliency(training, pictures)}")
     maps, bits = image_densities(pictures), {}
     print("With the shipped calibration, the gain over the uniform map on images 1051–1100:")
     for name in ("center_bias", "density", "scenewalk2023"):

@@ -61,7 +61,7 @@ def test_fine_tuning_finds_a_feature_that_draws_the_eyes_and_invents_none(weight
     rng = np.random.default_rng(3)
     features = ndimage.gaussian_filter(rng.normal(size=(12, 6, 32, 32)), (0, 0, 2, 2))
     raws = [RawMap.from_nodes(blob_map(rng, 48), 1.5, each / each.std()) for each in features]
-    truth = LearnedCalibration(0.02, 1, 5, 5, (weight, 0, 0, 0, 0, 0))
+    truth = LearnedCalibration(0.02, 1, 5, 5, tuning=(weight, 0, 0, 0, 0, 0))
     maps = [calibrated(raw, truth, 64).astype(float) for raw in raws]
     counts = [rng.multinomial(300, each.ravel() / each.sum()).reshape(64, 64) for each in maps]
     np.testing.assert_allclose(most_likely(raws, counts).tuning, truth.tuning, atol=0.16)

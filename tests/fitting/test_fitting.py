@@ -164,11 +164,11 @@ def test_a_stored_fit_has_each_trials_likelihood_for_arviz(data, posterior, tmp_
         stored.log_likelihood.reshape(-1, 5), MODEL.log_likelihood(data, MAPS, stored), rtol=1e-5
     )
     pd.testing.assert_frame_equal(stored.peaks, posterior.peaks, check_column_type=False, check_index_type=False)
-    assert float(az.summary(stored.to_arviz()).loc["sigma_a", "mean"]) == pytest.approx(
+    assert float(az.summary(stored.to_datatree()).loc["sigma_a", "mean"]) == pytest.approx(
         stored.draws["sigma_a"].mean(), abs=0.1
     )
     wrong = gw.fit(MODEL.variant(fixed={"sigma_a": 25}), data, MAPS, seed=1)
-    assert az.compare({"wrong": wrong.to_arviz(), "right": stored.to_arviz()}).index[0] == "right"
+    assert az.compare({"wrong": wrong.to_datatree(), "right": stored.to_datatree()}).index[0] == "right"
 
 
 def test_reweighting_gives_the_mean_under_a_stronger_prior(data):

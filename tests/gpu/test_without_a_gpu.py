@@ -65,7 +65,7 @@ def test_the_simulator_matches_the_oracle():
         sys.executable,
         "-m",
         "pytest",
-        "-qn0",
+        "-q", "-n0",
         "-p",
         "simulated_gpu",
         "-m",

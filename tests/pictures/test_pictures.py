@@ -182,7 +182,7 @@ def test_a_stored_fit_gives_the_parameters(spot, tmp_path):
     (tmp_path / "fit.nc").write_bytes(fit.to_netcdf())
     run("predict", spot, "--posterior", tmp_path / "fit.nc", "--out", tmp_path / "out")
     durations = pd.read_csv(tmp_path / "out/spot_scanpaths.csv").query("index > 1")["duration"]
-    default = predict_scanpaths(spot, seed=1).table.query("index > 1")["duration"]
+    default = predict_scanpaths(spot, seed=1, model=gw.model("scenewalk2023")).table.query("index > 1")["duration"]
     assert durations.mean() / default.mean() == pytest.approx(10 / 5, rel=0.15)  # a Gamma's mean is q / rate
     with pytest.raises(gw.InputError, match="fit of scenewalk2023, and this model, density, is another variant"):
         run("predict", spot, "--posterior", tmp_path / "fit.nc", "--model", "density")

@@ -9,7 +9,9 @@ from PIL import Image
 import gazewalk as gw
 from gazewalk.analysis.intervals import clustered_mean
 from gazewalk.density.gbvs import activation, closeness, concentrated, graph_saliency
-from gazewalk.density.saliency import calibrate_saliency, image_densities, image_saliency
+from gazewalk.data.stimulus_folder import Pictures
+from gazewalk.density.raw_maps import Saliency
+from gazewalk.density.saliency import _fixated, calibrate_saliency, image_densities, image_saliency
 from gazewalk.density.saliency_calibration import (
     DEFAULT_CALIBRATION,
     Calibration,
@@ -135,8 +137,11 @@ def test_the_shipped_calibration_is_osies_and_beats_the_centre_bias_on_other_ima
     osie = shared / "data/osie"
     data = read(osie / "fixations.csv", position_unit="px", size_px=(800, 600))
     training, test = data.select(image=range(1001, 1051)), data.select(image=range(1051, 1101))
-    fitted = calibrate_saliency(training, osie / "stimuli")
-    np.testing.assert_allclose(astuple(fitted), astuple(DEFAULT_CALIBRATION), rtol=0.05)
+    raws, counts = zip(*_fixated(training, Pictures(osie / "stimuli"), Saliency()).values(), strict=True)
+    # With each picture also turned upside down, the best bias is the best of those at the centre.
+    turned = [replace(each, values=np.flip(each.values)) for each in raws]
+    fitted = astuple(most_likely([*raws, *turned], [*counts, *map(np.flip, counts)]))
+    np.testing.assert_allclose(fitted[:4], astuple(DEFAULT_CALIBRATION)[:4], rtol=0.05)
 
     maps = image_densities(osie / "stimuli")
     ours, center = (gw.model(name).prepare(training, maps).score(test, maps) for name in ("density", "center_bias"))

@@ -107,6 +107,7 @@ def area_means(data: Scanpaths, areas: Areas, by: By = (), *, overlap: Overlap =
         for measure in MEASURES:
             values, estimate = own[measure].astype(float), clustered_rate if measure == "entered" else clustered_mean
             found = estimate(values, values.notna().astype(float), clusters.loc[own.index])
+            found["low"] = np.maximum(found["low"], 0.0)  # no measure can be negative
             rows.append({"group": group, "area": area, "measure": measure, **found, "trials": values.count()})
     return groups.labelled(pd.DataFrame(rows))
 

@@ -48,7 +48,7 @@ class LearnedCalibration(Calibration):
     tuning: tuple[float, ...] = ()
 
 
-# Fitted to images 1001–1050 of OSIE (Xu et al. 2014). benchmarks/saliency.py fits them again.
+# Fitted to images 1001–1050 of OSIE (Xu et al. 2014), with the bias held at the centre. A test fits them again.
 DEFAULT_CALIBRATION = Calibration(blur=0.0095, exponent=1.91, center_x=-5.22, center_y=-1.15)
 
 

@@ -189,22 +189,6 @@ class Posterior:
         }
         return tree
 
-    def to_arviz(self) -> Any:
-        """The fit as the installed ArviZ takes it, for `az.summary`, `az.loo`, `az.compare` and the plots.
-
-        Returns
-        -------
-        xarray.DataTree or arviz.InferenceData
-            The second for ArviZ before 1.0, which is all that Python 3.11 can install.
-        """
-        tree = self.to_datatree()
-        if int(version("arviz").split(".")[0]) >= 1:
-            return tree
-        groups = {
-            name: tree[name].to_dataset() for name in ("posterior", "log_likelihood", "log_prior") if name in tree
-        }
-        return import_module("arviz").InferenceData(**groups)
-
     def _checksum(self) -> str:
         arrays = [
             np.ravel(group[name]).astype(float) for group in (self.chains, self.learned) for name in sorted(group)

@@ -85,7 +85,7 @@ def _run_here(fits: Sequence[AnyFit], cores: int) -> Generator[tuple[int, Outcom
                 try:
                     outcome: Outcome = future.result()
                 except loky.BrokenProcessPool:
-                    raise MemoryError("a process that made fits has died. Give --jobs a lower number") from None
+                    raise ChildProcessError("A process that made fits has died. If memory ran out, lower --jobs") from None
                 except Exception as error:
                     outcome = error
                 yield running.pop(future), outcome

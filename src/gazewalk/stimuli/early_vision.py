@@ -39,7 +39,7 @@ def _foveal_contrast(image: Floats, size: Pair, fixation: Pair) -> Singles:
     scale = np.divide(image.shape[::-1], size)
     corners = (np.array(fixation) + np.array([[-0.5], [0.5]]) * _FOVEA_DEG) * scale
     first, last = np.floor(corners[0] + 1e-9).astype(int), np.ceil(corners[1] - 1e-9).astype(int)
-    cut = Image.fromarray(retinal).crop((*first, *last))
+    cut = Image.fromarray(retinal).crop((*first.tolist(), *last.tolist()))
     left, top, right, bottom = (corners - first).clip(0, cut.size).ravel()
     patch = np.asarray(cut.resize((_FOVEA_PX, _FOVEA_PX), Image.Resampling.BICUBIC, (left, top, right, bottom)), float)
     places = 2 * (4 * np.arange(_FOVEA_PX) + 1.5) / (4 * _FOVEA_PX - 1) - 1

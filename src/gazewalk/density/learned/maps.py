@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -38,16 +39,24 @@ def shipped_calibration() -> LearnedCalibration:
     return LearnedCalibration(*_weights()["calibration"].tolist())
 
 
+@cache
+def _networks(folder: Path | None) -> tuple[Any, Any]:
+    from gazewalk.density.learned.backbone import DOWNLOAD, checksum, load_backbone
+    from gazewalk.density.learned.readout import Readout
+
+    backbone = load_backbone(folder)
+    if not math.isclose(checksum(backbone), _weights()["backbone_checksum"], rel_tol=1e-5):
+        raise InputError(f"{folder} holds other weights than the readout was trained on. Fill it with: {DOWNLOAD}")
+    return backbone, Readout.of(_weights())
+
+
 def _computed(path: Path, folder: Path | None) -> dict[str, np.ndarray]:
     picture = open_picture(path)
     if not is_installed():
         raise missing_extra("The learned saliency", "learned")
-    from gazewalk.density.learned.backbone import DOWNLOAD, checksum, load_backbone, patch_features
-    from gazewalk.density.learned.readout import Readout
+    from gazewalk.density.learned.backbone import patch_features
 
-    backbone, readout = load_backbone(folder), Readout.of(_weights())
-    if not math.isclose(checksum(backbone), _weights()["backbone_checksum"], rel_tol=1e-5):
-        raise InputError(f"{folder} holds other weights than the readout was trained on. Fill it with: {DOWNLOAD}")
+    backbone, readout = _networks(folder)
     colours = colours_of(picture)
     features, mirrored = (
         patch_features(backbone, colours, _PATCHES)[None],

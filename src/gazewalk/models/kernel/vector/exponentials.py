@@ -25,10 +25,11 @@ from gazewalk.models.kernel.vector.lanes import (
     square_root,
     with_sign_of,
 )
-from gazewalk.models.kernel.vector.logarithms import OVERFLOWING_POWER, any_exp2, any_log, whole_power
+from gazewalk.models.kernel.vector.logarithms import OVERFLOWING_POWER, any_exp2, any_log, are_normal, normal_log2, whole_power
 from gazewalk.models.kernel.vector.masks import at_most, below, both, choose, either, equal, unequal
 
 Exponential = Any  # the type exists in compiled code only
+_LARGEST_SINGLE = 3e38
 _LARGEST_MULTIPLIED = 4  # whole exponents up to here are worked out by multiplying, which is exact for small numbers
 
 
@@ -145,4 +146,6 @@ def raised_to_number(base: Lanes, exponent: float) -> Exponential:
         return exponential(square_root(base), 0.0)
     if abs(exponent) <= _LARGEST_MULTIPLIED and exponent == int(exponent):
         return exponential(whole_power(base, int(exponent)), 0.0)
+    if abs(exponent) < _LARGEST_SINGLE and are_normal(base):  # as a map is, which spares all the special cases
+        return exponential(1.0, normal_log2(base, spread(0.0)) * exponent)
     return raised(base, spread(exponent))

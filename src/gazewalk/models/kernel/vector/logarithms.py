@@ -6,7 +6,7 @@ import numpy as np
 
 from gazewalk.models.kernel.vector.float_bits import mantissa_near_one, shifted_exponent
 from gazewalk.models.kernel.vector.lanes import Lanes, compiled, magnitude, spread, with_sign_of
-from gazewalk.models.kernel.vector.masks import at_most, below, both, choose, equal
+from gazewalk.models.kernel.vector.masks import anywhere, at_most, below, both, choose, equal
 from gazewalk.models.kernel.vector.powers import exp2_in_range, polynomial, through_origin
 
 SMALLEST_POWER, OVERFLOWING_POWER = -126.0, 128.0  # of two, in a float32 that is not denormal
@@ -24,12 +24,22 @@ def any_exp2(t: Lanes) -> Lanes:
 
 
 @compiled
+def are_normal(x: Lanes) -> bool:
+    """Whether all lanes are positive, finite and not denormal."""
+    return not anywhere(equal(both(at_most(_SMALLEST, x), below(x, math.inf)), 0.0))
+
+
+@compiled
+def normal_log2(x: Lanes, shift: Lanes) -> Lanes:
+    """log₂ x − shift, where x is normal and the shift is whole."""
+    return polynomial(mantissa_near_one(x) - 1.0, 0.0, _LOG2) + (shifted_exponent(x) * 2.0**-23 - shift)
+
+
+@compiled
 def any_log(x: Lanes, of_two: float) -> Lanes:
     """To the base in which the logarithm of 2 is `of_two`."""
     is_denormal = below(x, _SMALLEST)
-    normal = x * choose(is_denormal, 2.0**24, 1.0)
-    exponent = shifted_exponent(normal) * 2.0**-23 - choose(is_denormal, 24.0, 0.0)
-    usual = (polynomial(mantissa_near_one(normal) - 1.0, 0.0, _LOG2) + exponent) * of_two
+    usual = normal_log2(x * choose(is_denormal, 2.0**24, 1.0), choose(is_denormal, 24.0, 0.0)) * of_two
     return choose(below(0.0, x), choose(below(x, math.inf), usual, x), choose(equal(x, 0.0), -math.inf, math.nan))
 
 
