@@ -11,7 +11,7 @@ nav:
   - tutorial.md
   - Data: [data.md, trackers.md, study-file.md]
   - Models: [model.md, scenewalk-plus.md, mechanisms.md, authors-code.md]
-  - Results: [fitting.md, results.md, analyses.md, effects.md, comparing.md, statistics.md, areas.md, search.md, pictures.md]
+  - Results: [fitting.md, gpu.md, results.md, analyses.md, effects.md, comparing.md, statistics.md, areas.md, search.md, pictures.md]
   - python.md
   - benchmarks.md
   - contributing.md

@@ -23,7 +23,8 @@ def scoring():
         given = OFF_DEFAULT | {each: 0.1 for factor in model.factors for each in factor.parameters}
         on_gpu, on_cpu = (Likelihood.of(model.on(device), data, maps).before_noise for device in ("cuda", "cpu"))
         few, many = (
-            model.values({key: value * rng.lognormal(0, 0.3, rows) for key, value in given.items()}) for rows in (12, 4096)
+            model.values({key: value * rng.lognormal(0, 0.3, rows) for key, value in given.items()})
+            for rows in (12, 4096)
         )
         small, large, core = best_seconds(lambda: on_gpu(few), lambda: on_gpu(many), lambda: on_cpu(few))  # noqa: B023
         apart = abs(np.log2((0.99 * on_gpu(few) + 0.01 / 128**2) / (0.99 * on_cpu(few) + 0.01 / 128**2))).max()

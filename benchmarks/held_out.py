@@ -19,7 +19,12 @@ if __name__ == "__main__":
     for name in MODELS:
         cases = cases_of(study, {name: gw.model(name).with_timer(None)}, Method(sampler="laplace"))
         fits = fit_separately(study, cases, fit_cases)
-        scores = pd.concat([table for _, table in fits.held_out_bits.values()], ignore_index=True).dropna(subset="spatial_bits")
+        scores = pd.concat([table for _, table in fits.held_out_bits.values()], ignore_index=True).dropna(
+            subset="spatial_bits"
+        )
         gains = scores["spatial_bits"] + np.log2(study.settings.fit.grid**2)
         found = clustered_mean(gains, pd.Series(1.0, gains.index), scores[["subject", "image"]])
-        print(f"{name}: {len(gains)} fixations," + " {mean:.2f} bits each ({low:.2f} to {high:.2f})".format(**found), flush=True)
+        print(
+            f"{name}: {len(gains)} fixations," + " {mean:.2f} bits each ({low:.2f} to {high:.2f})".format(**found),
+            flush=True,
+        )

@@ -20,6 +20,11 @@ if fresh := int(os.environ.get("FRESH_SEED", "0")):
     np.random.default_rng = lambda seed: seeded([fresh, seed] if isinstance(seed, int) else seed)
 
 
+def pytest_collection_modifyitems(items):
+    """The readers' many short files go last, so that both workers end together."""
+    items.sort(key=lambda item: item.path.parent.name == "data")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Other people's recordings and reference values, which lie beside the checkout and never in it."""

@@ -4,14 +4,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 import rich.progress
 from rich.console import Console
 
 Progress = Callable[[str, int, int | None], None]  # a stage, and how much of how much is done
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _SHOWN: ContextVar[Progress | None] = ContextVar("shown", default=None)
 _PATIENCE = 3.0  # seconds
 
@@ -53,7 +50,7 @@ def progress_bar() -> Iterator[Progress]:
             _SHOWN.reset(token)
 
 
-def tracked(function: Callable[[Item], Result], items: Sequence[Item], stage: str) -> list[Result]:
+def tracked[Item, Result](function: Callable[[Item], Result], items: Sequence[Item], stage: str) -> list[Result]:
     """For work that is quick if its results are cached. If it proves slow, it takes the bar on show or opens one."""
     start, progress, results = time.monotonic(), None, list[Result]()
     with ExitStack() as stack:

@@ -8,10 +8,10 @@ from PIL import Image
 
 import gazewalk as gw
 from gazewalk.analysis.intervals import clustered_mean
-from gazewalk.density.gbvs import activation, closeness, concentrated, graph_saliency
 from gazewalk.data.stimulus_folder import Pictures
+from gazewalk.density.gbvs import activation, closeness, concentrated, graph_saliency
 from gazewalk.density.raw_maps import Saliency
-from gazewalk.density.saliency import _fixated, calibrate_saliency, image_densities, image_saliency
+from gazewalk.density.saliency import _fixated, image_densities, image_saliency
 from gazewalk.density.saliency_calibration import (
     DEFAULT_CALIBRATION,
     Calibration,

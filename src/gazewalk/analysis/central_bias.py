@@ -94,7 +94,7 @@ def density_movie(
     groups, (start, end) = Groups(data, by), fixation_times(data)
     width, height = np.median(data.size, axis=0)
     rows, columns = data.cells(checked_cells(grid))
-    times = (np.arange(int(min(until, end.max()) / step + 1e-9) + 1) * step).round(9)
+    times = (np.arange(int(min(until, float(end.max())) / step + 1e-9) + 1) * step).round(9)
     start, end = start.round(9), end.round(9)
     shown = np.flatnonzero(data.on_image & (start <= times[-1]))
     groups.require_filled(groups.of_fixation[shown], f"fixations on the image in the first {until:g} s")

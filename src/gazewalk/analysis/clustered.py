@@ -108,4 +108,4 @@ class ClusteredRegression:
     def variance_of_clusters(self, found: Estimate, noise: Floats) -> float:
         """How much the clusters' own values of a contrast vary, beyond what these variances of the rows explain."""
         shares = self._sums(found.weights**2) / (found.weights**2).sum()
-        return float(max(found.variance - found.weights**2 @ noise, 0) / (shares**2).sum())
+        return float(max(found.variance - float(found.weights**2 @ noise), 0) / (shares**2).sum())

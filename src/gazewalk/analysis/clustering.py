@@ -115,7 +115,7 @@ def pair_correlation(
     trial, x, y, count = data.trial_of[used], data.column("x")[used], data.column("y")[used], data.per_trial(used)
     groups.require_filled(groups.of_trial[count > 1], "trials with two fixations on the image after the first")
     # Beyond the image's shorter side, some directions hold no pair at all.
-    rings = max(int(min(reach, data.size.min()) / width + 1e-9), 1)
+    rings = max(int(min(reach, float(data.size.min())) / width + 1e-9), 1)
     edges, pairs_a_trial = np.arange(rings + 1) * width, count * (count - 1) / 2
     unit, group, _ = groups.by_observer()
 

@@ -78,7 +78,7 @@ def distribution(data: Scanpaths, measure: str, by: By = (), *, width: float | N
         found, centers = half - (half - _bin(values + width / 2, width)) % (2 * half), bins * width
     else:
         found = _bin(values, width)
-        bins = np.union1d(np.arange(min(found.max(), _MOST_EMPTY_BINS)), found)
+        bins = np.union1d(np.arange(min(int(found.max()), _MOST_EMPTY_BINS)), found)
         centers = (bins + 0.5) * width
     return _histogram(groups, group, np.searchsorted(bins, found), width, {measure: centers})
 

@@ -139,8 +139,9 @@ def observer_curves(data: Scanpaths, values: Floats, by: By, until: float, smoot
     groups = Groups(data, by)
     pair_of_trial, group, observer = groups.by_observer()
     start, end = fixation_times(data)
-    kept = int(min(until, end.max()) / STEP + 1e-9) + 1
-    steps = kept + int(min(_KERNEL_REACH * smoothing, end.max()) / STEP) + 1
+    longest = float(end.max())
+    kept = int(min(until, longest) / STEP + 1e-9) + 1
+    steps = kept + int(min(_KERNEL_REACH * smoothing, longest) / STEP) + 1
     start = np.where(data.position_in_trial == 0, -STEP, start)  # the step at time 0 is a whole one
     first_slot = pair_of_trial[data.trial_of] * (steps + 2)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from gazewalk.data.trackers.reports import converted
 from gazewalk.data.values import as_labels, with_one_spelling_a_number
 from gazewalk.errors import InputError, choices
 
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Any  # or a polars frame
+type Source = str | PathLike[str] | pd.DataFrame | Any  # or a polars frame
 Place = Callable[[int], str]  # names a row's file and line
 
 _NO_LABEL = frozenset([".", "NA", "N/A", "#N/A", "NaN", "nan", "UNDEFINEDnull"])

@@ -199,5 +199,5 @@ class EstimatedDensities(Densities):
         shape = None if prior is None else prior**PRIOR_SHAPING
         summed = cloud.smoothed(entering, *cloud.kernels(self._bandwidths[key[0]]), shape)
         estimate = with_uniform_share(summed / summed.sum(), self.cells)
-        joined = estimate if prior is None else with_prior(prior, self.prior_weight, estimate, entering.sum())
+        joined = estimate if prior is None else with_prior(prior, self.prior_weight, estimate, int(entering.sum()))
         return joined.astype(np.float32)

@@ -1,7 +1,7 @@
 """From a raw saliency map to a density of fixations: a blur, an exponent, a centre bias and any fine-tuning."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -149,9 +149,9 @@ class _Fixated:
         self.start = np.r_[np.log(0.03), 1, np.zeros(len(self._scale) - 2)] / self._scale
 
     def calibration(self, point: Floats) -> Calibration:
-        log_blur, *others = (point * self._scale).tolist()
-        values, tuning = [float(np.exp(log_blur)), *others[: len(_SCALES) - 1]], others[len(_SCALES) - 1 :]
-        return replace(LearnedCalibration(*values), tuning=tuple(tuning)) if tuning else self._kind(*values)
+        log_blur, exponent, center_x, center_y, right, down, *tuning = (point * self._scale).tolist()
+        values = float(np.exp(log_blur)), exponent, center_x, center_y, right, down
+        return LearnedCalibration(*values, tuple(tuning)) if tuning else self._kind(*values)
 
     def cost(self, point: Floats, penalty: float = 0.0) -> tuple[float, Floats]:
         calibration, tuning = self.calibration(point), point * (np.arange(len(point)) >= len(_BOUNDS))

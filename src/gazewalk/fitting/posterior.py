@@ -1,11 +1,9 @@
 """The result of one fit, and its stored form."""
 
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib import import_module
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -30,7 +28,7 @@ from gazewalk.output.archive import unarchived
 from gazewalk.output.folder import digest, journal_of
 
 FORMAT_VERSION = 2
-_ENGINE: Any = "h5netcdf" if sys.version_info < (3, 15) else "netcdf4"  # as in pyproject.toml; both write netCDF-4
+
 _CHECKS = ["ess", "r_hat", "pareto_k", "evidence_gap"]
 _NARROW_SHARE = 0.1
 
@@ -199,7 +197,7 @@ class Posterior:
         return fingerprint(*arrays, checks, numbers, self.settings, digest(self.archived_maps))
 
     def to_netcdf(self) -> bytes:
-        return bytes(self.to_datatree().to_netcdf(engine=_ENGINE))
+        return bytes(self.to_datatree().to_netcdf(engine="netcdf4"))
 
 
 def densest_half(values: Floats) -> Floats:
@@ -255,7 +253,7 @@ def load_posterior(path: str | PathLike[str]) -> Posterior:
         advice = " It is a folder, which gw.load_results opens." if path.is_dir() else ""
         raise InputError(f"There is no stored fit at {path}.{advice}")
     try:
-        with xr.open_datatree(path, engine=_ENGINE) as tree:
+        with xr.open_datatree(path.read_bytes(), engine="netcdf4") as tree:
             attributes = dict(tree.attrs)
             posterior = _read(tree) if attributes["format_version"] <= FORMAT_VERSION else None
     except Exception as error:  # damage surfaces as almost any error, depending on where it lies

@@ -85,7 +85,9 @@ def _run_here(fits: Sequence[AnyFit], cores: int) -> Generator[tuple[int, Outcom
                 try:
                     outcome: Outcome = future.result()
                 except loky.BrokenProcessPool:
-                    raise ChildProcessError("A process that made fits has died. If memory ran out, lower --jobs") from None
+                    raise ChildProcessError(
+                        "A process that made fits has died. If memory ran out, lower --jobs"
+                    ) from None
                 except Exception as error:
                     outcome = error
                 yield running.pop(future), outcome

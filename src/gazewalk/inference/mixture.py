@@ -129,7 +129,8 @@ def fit_mixture(points: Floats, weights: Floats, rng: np.random.Generator) -> Mi
     count = int(np.clip(1 / (weights**2).sum() / (dimension * (dimension + 3) / 2 + 10), 1, _MOST_COMPONENTS))
 
     # Starting from far-apart points, as k-means++ does, gives a small second mode a component of its own.
-    seeds, nearest = [], np.ones(len(points))
+    seeds: list[Floats] = []
+    nearest: Floats = np.ones(len(points))
     for _ in range(count):
         seeds.append(points[systematic_draws(weights * nearest, 1, rng.random())[0]])
         nearest = (

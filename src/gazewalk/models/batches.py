@@ -117,7 +117,7 @@ def run(
 
     With `fine`, the trials' maps are coarse and the probabilities are a guide's.
     """
-    rows, cells = max(row_count(values), pairs[:, 0].max() + 1), trials.saliency.shape[1]
+    rows, cells = max(row_count(values), int(pairs[:, 0].max()) + 1), trials.saliency.shape[1]
     settings, hooks = kernel_settings(model, values, rows), kernel_hooks(model, values, rows, timed=len(noise) > 0)
 
     def run_piece(piece: Ints, probability: Floats = probability) -> None:

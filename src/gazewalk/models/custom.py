@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 from gazewalk.arrays import fingerprint
 from gazewalk.errors import InputError, choices
@@ -18,7 +18,6 @@ from gazewalk.models.parameters import Parameter, Prior
 from gazewalk.models.user_files import run_file
 
 Declared = Prior | Parameter | float
-Part = TypeVar("Part", Mechanism, Timer)
 _DECLARED: list[Mechanism | Timer] = []
 
 
@@ -44,7 +43,7 @@ def _mechanism(function: Callable[..., Any], arguments: str, parameters: dict[st
     )
 
 
-def _noted(part: Part) -> Part:
+def _noted[Part: (Mechanism, Timer)](part: Part) -> Part:
     _DECLARED.append(part)
     return part
 

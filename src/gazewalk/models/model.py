@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Protocol, Self, TypeAlias, TypeGuard
+from typing import Any, Protocol, Self, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -50,7 +50,7 @@ class Fitted(Protocol):
 
 
 Maps = Densities | Mapping[Any, ArrayLike]
-Parameters: TypeAlias = Mapping[str, ArrayLike] | pd.DataFrame | Fitted | None
+type Parameters = Mapping[str, ArrayLike] | pd.DataFrame | Fitted | None
 
 
 def is_fitted(parameters: object) -> TypeGuard[Fitted]:

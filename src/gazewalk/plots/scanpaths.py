@@ -51,7 +51,7 @@ def plot_image_area(
             extent=extent,
             cmap="Greys",
             vmin=0,
-            vmax=1.25 * np.sqrt(np.max(density)),
+            vmax=1.25 * np.sqrt(np.asarray(density).max()),
             interpolation="bilinear",
         )
     ax.plot([0, width, width, 0, 0], [0, 0, height, height, 0], color="0.4", linewidth=0.8)

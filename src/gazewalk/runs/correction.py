@@ -35,7 +35,7 @@ def needs_correction(study: BaseStudy, model: Model, density: str) -> bool:
     scored, members = data.per_trial(data.position_scored) * study.trains, data.groups(conditions).values()
     sizes = [scored[trials].sum() / len(data.take(trials).groups(study.by)) for trials in members]
     images = {frozenset(data.trials["image"].iloc[trials]) for trials in members}
-    return len(images) > 1 or max(sizes) > _MOST_IMBALANCE * min(sizes)
+    return len(images) > 1 or bool(max(sizes) > _MOST_IMBALANCE * min(sizes))
 
 
 def condition_maps(study: Study, density: str, data: Scanpaths, grid: int) -> Sequence[Densities]:

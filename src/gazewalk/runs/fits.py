@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import pandas as pd
 
@@ -14,7 +13,6 @@ from gazewalk.models.batches import available_cores
 from gazewalk.runs.cases import Case
 from gazewalk.studyfile.study import Study
 
-Result = TypeVar("Result")
 _SUMMARY_COLUMNS = [
     "parameter",
     "mean",
@@ -63,7 +61,7 @@ class Fits:
     def held_out_cases(self) -> list[Case]:
         return [case for case in self.comparable if len(case.test_trials)]
 
-    def each(self, work: Callable[[Case, int], Result], cases: Sequence[Case]) -> list[Result]:
+    def each[Result](self, work: Callable[[Case, int], Result], cases: Sequence[Case]) -> list[Result]:
         """Do `work(case, threads)` for the cases side by side."""
         cores = self.jobs or available_cores()
         with ThreadPoolExecutor(cores) as pool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
@@ -16,12 +16,10 @@ if TYPE_CHECKING:
     from gazewalk.runs.spectra import Spectra
     from gazewalk.studyfile.base import BaseStudy
 
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 Command = Literal["run", "demo", "recover"]
 
 
-class OnDemand(Mapping[Key, Value]):
+class OnDemand[Key, Value](Mapping[Key, Value]):
     """Each value is made when it is first asked for."""
 
     def __init__(self, makers: Mapping[Key, Callable[[], Value]]) -> None:

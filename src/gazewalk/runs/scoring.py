@@ -37,7 +37,7 @@ def scores(fits: Fits) -> pd.DataFrame:
     for case, (test, bits) in fits.held_out_bits.items():
         count = counts[case.training_trials].sum()
         gains = trial_gains(
-            test, bits, case.maps.cells, seconds[case.training_trials].sum() / count if count else np.nan
+            test, bits, case.maps.cells, float(seconds[case.training_trials].sum() / count) if count else np.nan
         )
         parts.append(
             gains.assign(**case.labels, converged=case not in fits.posteriors or fits.posteriors[case].converged)

@@ -105,7 +105,7 @@ def _weighted(chains: Chains, whole: _Kept, size: float, share: float) -> tuple[
 def _result(chains: Chains, kept: _Kept, checks: Diagnostics, guide: _Approximation | None) -> JointSample:
     whole, target = _Kept(*map(_by_chain, kept)), chains.target
     if guide:
-        size = np.clip(LEAST_ESS / max(1 - LEAST_ESS / checks.ess.min(), 1e-9), 1.5 * LEAST_ESS, _WEIGHTED_SIZE)
+        size = np.clip(LEAST_ESS / max(1 - LEAST_ESS / float(checks.ess.min()), 1e-9), 1.5 * LEAST_ESS, _WEIGHTED_SIZE)
         some, log_weights = _weighted(chains, whole, size + 1, np.exp(-1.3 * guide.variance))
     else:
         log_weights = np.zeros_like((some := _spaced(whole, DRAWS, 0.5)).guided)

@@ -40,7 +40,7 @@ def _given(search: Search, point: Floats, free: Bools) -> Search:
     def hints(best: Floats, rng: np.random.Generator) -> list[Floats]:
         return [some[:, free] for some in search.hints(completed(point, free, best), rng)]
 
-    surveyed = search.surveyed * (free.sum() + 1) // (len(free) + 1)
+    surveyed = search.surveyed * (int(free.sum()) + 1) // (len(free) + 1)
     return Search(search.surface.given(point, free), surveyed, search.climbs, hints)
 
 

@@ -4,13 +4,11 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import njit
 
 from gazewalk.arrays import fingerprint
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
@@ -28,7 +26,7 @@ def can_cache() -> bool:
     return True
 
 
-def keyed_on_sources(function: Function, *more: object) -> Function:
+def keyed_on_sources[Function: Callable[..., Any]](function: Function, *more: object) -> Function:
     """Numba notices edits to a function's own file only, but names its cache after `__qualname__`."""
     function.__qualname__ += f"_{fingerprint(_sources_digest(), *more)[:12]}"
     return function

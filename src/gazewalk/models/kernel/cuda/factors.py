@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-
 from gazewalk.models.kernel.caching import with_constants
 from gazewalk.models.kernel.callbacks import is_ours, parameter_tuple, parameters_of, returned
 from gazewalk.models.kernel.cuda import block

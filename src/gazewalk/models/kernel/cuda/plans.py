@@ -45,7 +45,7 @@ def make_plans(plans: Singles, thread: Thread, batch: Batch, row: int, trial: in
 
 
 @compiled
-def following_cell(plan: Singles) -> tuple[int, int]:
+def following_cell(plan: Singles) -> tuple[np.int32, np.int32]:
     """The next fixation's row and column."""
     return np.int32(plan[KINDS + ZONE, 2]), np.int32(plan[ZONE, 2])
 

@@ -25,7 +25,14 @@ from gazewalk.models.kernel.vector.lanes import (
     square_root,
     with_sign_of,
 )
-from gazewalk.models.kernel.vector.logarithms import OVERFLOWING_POWER, any_exp2, any_log, are_normal, normal_log2, whole_power
+from gazewalk.models.kernel.vector.logarithms import (
+    OVERFLOWING_POWER,
+    any_exp2,
+    any_log,
+    are_normal,
+    normal_log2,
+    whole_power,
+)
 from gazewalk.models.kernel.vector.masks import at_most, below, both, choose, either, equal, unequal
 
 Exponential = Any  # the type exists in compiled code only
