@@ -29,8 +29,9 @@ def scoring():
         small, large, core = best_seconds(lambda: on_gpu(few), lambda: on_gpu(many), lambda: on_cpu(few))  # noqa: B023
         apart = abs(np.log2((0.99 * on_gpu(few) + 0.01 / 128**2) / (0.99 * on_cpu(few) + 0.01 / 128**2))).max()
         print(
-            f"{name:24}{large / 4096 / count * 1e9:6.1f} ns a fixation with 4,096 rows: {plain * 4096 / large:,.0f} × plain, "
-            f"{core / 12 * 4096 / large:.0f} × one core. {small / 12 / count * 1e9:.0f} ns with 12. At most {apart:.0e} bit apart",
+            f"{name:24}{large / 4096 / count * 1e9:6.1f} ns a fixation with 4,096 rows: "
+            f"{plain * 4096 / large:,.0f} × plain, {core / 12 * 4096 / large:.0f} × one core. "
+            f"{small / 12 / count * 1e9:.0f} ns with 12. At most {apart:.0e} bit apart",
             flush=True,
         )
 

@@ -22,13 +22,13 @@ _vouching = Lock()
 def launching() -> Any:
     """The module that talks to the GPU, or an error that says why there is none."""
     if not find_spec("numba_cuda"):
-        raise missing_extra('The device "cuda"', "gpu")
+        raise missing_extra('The device "cuda", which runs on Python 3.14 only,', "gpu")
     from gazewalk.models.kernel.cuda import launching
 
     if not launching.has_gpu():
         raise InputError(
-            'The device "cuda" needs an NVIDIA GPU and its driver, but none answers. Check that `nvidia-smi` lists one, '
-            "or leave the device out."
+            'The device "cuda" needs an NVIDIA GPU and its driver, but none answers. Check that `nvidia-smi` lists '
+            "one, or leave the device out."
         )
     return launching
 
@@ -46,8 +46,9 @@ def _compare(found: Floats, trials: Trials, pairs: Ints, on_processor: OnProcess
     ours, theirs = expected[places], found[places]
     if not (agree := abs(theirs - ours) <= np.maximum((2**_MOST_BITS_APART - 1) * ours, least)).all():
         raise InputError(
-            f"The GPU gives a fixation the probability {theirs[~agree][0]:.6g}, and the processor {ours[~agree][0]:.6g}, "
-            "so its results cannot be trusted. Leave the device out, and report this with the GPU's name."
+            f"The GPU gives a fixation the probability {theirs[~agree][0]:.6g}, and the processor "
+            f"{ours[~agree][0]:.6g}, so its results cannot be trusted. Leave the device out, and report this with the "
+            "GPU's name."
         )
 
 
@@ -76,8 +77,8 @@ def score(
         probability[:] = gpu.probabilities(variant, trials, settings, hooks, pairs)
     except gpu.CannotCompile as error:
         raise InputError(
-            f"A GPU cannot run {listing(each.name for each in factors if each.source)}. It makes no new arrays or lists, "
-            "and has only part of NumPy. Write the mechanism with numbers and loops, or leave the device out."
+            f"A GPU cannot run {listing(each.name for each in factors if each.source)}. It makes no new arrays or "
+            "lists, and has only part of NumPy. Write the mechanism with numbers and loops, or leave the device out."
         ) from error
     failed = np.isnan(probability.reshape(len(settings), -1)[:, trials.wanted]).any(axis=1)
     if failed.any():

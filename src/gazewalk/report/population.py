@@ -38,6 +38,9 @@ def section(results: Results) -> Section:
         items.append(Text("The contrasts allow for estimated maps, by the correction that the next section describes."))
     if "t_alpha" in set(population["parameter"]) and results.study.settings.analysis.correction != "none":
         items.append(Text("t_alpha and t_beta change with the maps alone, so the next section tests timing instead."))
+    noise = population[population["parameter"] == "log10_zeta"]
+    if len(noise) and "contrast" in set(population["kind"]) - set(noise["kind"]):
+        items.append(Text("log10_zeta has no contrasts here, since the next section tests the share zeta instead."))
     items += modes.of_divided(results)
     separate = results.tables["separate_parameters"][[*keys, "mean"]].rename(columns={"mean": "separate"})
     fits = separate.merge(results.parameters[[*keys, "mean", "converged"]].rename(columns={"mean": "pooled"}))

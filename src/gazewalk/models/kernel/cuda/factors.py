@@ -110,7 +110,7 @@ def _rescale(maps, thread, peak):
 
 
 def _apply(maps, further, tally, thread, batch, row, trial, n):
-    """This factor after the earlier ones. Returns the thread's share of the map's sum, or NaN if a factor is invalid."""
+    """This factor after the earlier ones. Returns the thread's share of the sum, or NaN if a factor is invalid."""
     if_valid = earlier(maps, further, tally, thread, batch, row, trial, n) * ZERO
     whole = if_valid + weigh(maps, further, thread, batch, row, trial, n)
     if IS_OURS:
