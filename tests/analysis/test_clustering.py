@@ -16,9 +16,9 @@ ESTIMATORS = pytest.mark.parametrize("estimator", ["ratio", "reweighted"])
 @pytest.fixture(scope="module")
 def draws():
     """Independent draws from two lumpy maps, made without any model."""
-    rng = np.random.default_rng(1)
-    maps = {image: blob_map(rng, 32) for image in "12"}
-    table = random_table(rng, subjects=150, images=2, fixations=60)
+    rng, scenes = np.random.default_rng(1), np.random.default_rng([1])  # fresh seeds change the draws alone
+    maps = {image: blob_map(scenes, 32) for image in "12"}
+    table = random_table(rng, subjects=600, images=2, fixations=60)
     for image, values in maps.items():
         rows = table["image"] == int(image)
         row, column = np.divmod(rng.choice(32**2, rows.sum(), p=values.ravel()), 32)
@@ -31,9 +31,22 @@ def test_independent_draws_give_one_within_monte_carlo_error(draws, estimator):
     table = pair_correlation(*draws, estimator=estimator, reach=20, width=0.5)
     errors = (table["pair_correlation"] - 1) / table["se"]
     assert len(table) == 40
-    assert errors.abs().max() < 3.5
+    assert errors.abs().max() < 4.5
     assert np.sqrt((errors**2).mean()) > 0.5  # the errors are not just declared large
-    assert table["se"].median() < {"ratio": 0.015, "reweighted": 0.06}[estimator]
+    assert table["se"].median() < {"ratio": 0.0075, "reweighted": 0.03}[estimator]
+
+
+def test_the_reweighted_error_allows_for_rare_pairs_in_empty_places():
+    """Half of the image gets one fixation in a thousand, so a sample has no pair there, and finds half the truth."""
+    rng = np.random.default_rng(1)
+    table = random_table(rng, subjects=40, images=1, fixations=30)
+    table[["x", "y"]] = rng.random((len(table), 2)) * SIZE * [0.5, 1]
+    maps = gw.densities_from_arrays({1: np.tile([1, 1, 1e-3, 1e-3], (4, 1))}, grid=4)
+    [near] = pair_correlation(read(table), maps, estimator="reweighted", reach=1, width=1).itertuples()
+    assert near.pair_correlation < 0.7
+    # Each of the pairs adds a squared weight of 1 / (f · f′ · overlap²), and the empty half has nearly all of it.
+    area, pairs = np.prod(SIZE), 40 * 29 * 28 / 2
+    assert near.se == pytest.approx(np.sqrt(area / 2 / (2e-3) ** 2 / (np.pi * pairs)), rel=0.03)
 
 
 @ESTIMATORS

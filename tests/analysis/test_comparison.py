@@ -64,6 +64,9 @@ def test_turns_go_with_the_next_amplitude_and_the_duration_between():
 @pytest.mark.parametrize("slopes", [True, False])
 def test_condition_effects_find_a_planted_ratio(slopes):
     table = random_table(np.random.default_rng(1), subjects=8, images=6, task=["a", "b"])
+    # The sample's own null, which no seed can miss.
+    logs = np.log(table["duration"]).where(table["index"] > 1)
+    table["duration"] *= np.exp(logs.mean() - logs.groupby(table["task"]).transform("mean"))
     sources = {
         "observed": read(table),
         "slower": read(table.assign(duration=table["duration"] * np.where(table["task"] == "b", 1.5, 1))),

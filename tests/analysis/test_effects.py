@@ -94,7 +94,8 @@ def test_random_effects_are_the_variances_that_made_the_data():
 def test_a_covariates_slope_is_in_the_parameters_units():
     table = estimates(np.random.default_rng(3))
     table["age"] = 20 + 3 * table["subject"].str[1:].astype(int)
-    table["mean"] = -table["mean"] - 0.2 * table["age"]
+    by_chance = stats.linregress(table["age"], table["mean"]).slope
+    table["mean"] = -table["mean"] + (by_chance - 0.2) * table["age"]
     effect = gw.parameter_effects(table, {"task": CONTRASTS}, ["age"]).set_index("contrast").loc["per unit of age"]
     means = table.groupby("subject")[["age", "mean"]].mean()
     assert effect["estimate"] == pytest.approx(stats.linregress(means["age"], means["mean"]).slope)
@@ -106,6 +107,8 @@ def test_observers_who_lack_a_condition_do_not_bias_it():
     table = estimates(np.random.default_rng(4), observers=40)
     high = table["subject"].str[1:].astype(int) < 20
     table = table.assign(mean=table["mean"] + 20 * high)[~(high & (table["task"] == "b"))]
+    complete = table[~high[table.index]].groupby("task")["mean"].mean()
+    table.loc[table["task"] == "b", "mean"] += complete["a"] - complete["b"]  # the sample's own null
     effect = gw.parameter_effects(table, {"task": CONTRASTS}).set_index("contrast").loc["first"]
     assert -1 < effect["low"] < 0 < effect["high"] < 1
 

@@ -27,12 +27,13 @@ def test_a_prior_counts_for_as_much_as_it_deserves():
     joined = [
         gw.estimate_densities(data, prior=gw.densities_from_arrays(each), grid=32) for each in (wrong, half, truth)
     ]
-    shares = [each.prior_weight / (each.prior_weight + 55) for each in joined]
-    assert shares[0] < 0.2
-    assert shares[0] < shares[1] < shares[2]
-    assert shares[2] > 0.8
-    alone = gw.estimate_densities(data, grid=32).map(image=1, subject=1)
-    assert abs(joined[2].map(image=1, subject=1) - truth[1]).sum() < 0.4 * abs(alone - truth[1]).sum()
+    alone, *errors = (
+        np.mean([abs(each.map(image=image, subject=1) - truth[image]).sum() for image in truth])
+        for each in (gw.estimate_densities(data, grid=32), *joined)
+    )
+    assert joined[0].prior_weight / (joined[0].prior_weight + 55) < 0.2
+    assert errors[2] < errors[1] < errors[0] < 1.1 * alone
+    assert errors[2] < 0.4 * alone
 
 
 def test_an_image_with_one_observer_takes_the_prior_and_no_fixation_enters_its_own_map():

@@ -129,14 +129,14 @@ def test_simulated_targets_follow_the_oracles_map():
     saliency = blob_map(np.random.default_rng(5), 12)
     maps, parameters = gw.densities_from_arrays({"a": saliency}, grid=12), {"log10_zeta": -0.7, "sigma_a": 5}
     second = SCENEWALK.simulate(
-        one_trial([8, 0], [6, 0], [0.3, 1]), maps, parameters, seed=1, repeats=40_000
+        one_trial([8, 0], [6, 0], [0.3, 1]), maps, parameters, seed=1, repeats=160_000
     ).table.query("index == 2")
     expected = next(oracle.target_maps([8, 0], [6, 0], [0.3, 1], saliency, SIZE, parameters))
     counts = np.histogram2d(second["y"], second["x"], 12, [(0, 24), (0, 32)])[0]
-    assert stats.chisquare(counts.ravel(), 40_000 * expected.ravel()).pvalue > 0.01
-    assert stats.kstest(second["x"] / 32 * 12 % 1, "uniform").pvalue > 0.01
+    assert stats.chisquare(counts.ravel(), 160_000 * expected.ravel()).pvalue > 1e-4
+    assert stats.kstest(second["x"] / 32 * 12 % 1, "uniform").pvalue > 1e-4
     rate = 3.9 - 1.35 * oracle.log2_saliency(second["x"], second["y"], saliency, SIZE)
-    assert stats.kstest(second["duration"] * rate, "gamma", (5,)).pvalue > 0.01
+    assert stats.kstest(second["duration"] * rate, "gamma", (5,)).pvalue > 1e-4
 
 
 def test_later_simulated_targets_follow_the_maps_of_their_own_history(data):

@@ -41,23 +41,32 @@ def lag_distance(data: Scanpaths, by: By = (), *, most_lag: int = 15) -> pd.Data
     return groups.means(data.trial_of[first], distance, what, lag=index[second] - index[first])
 
 
-def _ring_sums(power: Floats, padded: int, cell: Floats, edges: Floats) -> Floats:
+def _ring_sums(power: Floats, padded: int, cell: Floats, edges: Floats, size: Floats | None) -> Floats:
     """How often two independent draws from a map lie in each ring, given the map's power spectrum.
 
     Their difference has the map's autocorrelation as its density. For a map that is constant within cells, that is
     exactly the bilinear interpolation of the grid's. It counts only pairs on the image, which corrects for the edges.
+    With the image's `size`, each pair counts as the square of its translation correction.
     """
     autocorrelation = fft.fftshift(fft.irfft2(power, (padded, padded)))
     step = edges[1] / _RADII_A_BIN
     radius = (np.arange((len(edges) - 1) * _RADII_A_BIN) + 0.5) * step
     angle = (np.arange(_ANGLES) + 0.5) * np.pi / _ANGLES  # half a turn, since the other half is the same
     where = [np.outer(radius, np.sin(angle)) / cell[1], np.outer(radius, np.cos(angle)) / cell[0]]
-    around = ndimage.map_coordinates(autocorrelation, np.add(where, padded // 2), order=1).mean(axis=1)
+    density = ndimage.map_coordinates(autocorrelation, np.add(where, padded // 2), order=1)
+    if size is not None:
+        density /= ((size[1] - abs(where[0]) * cell[1]) * (size[0] - abs(where[1]) * cell[0])) ** 2
+    around = density.mean(axis=1)
     return (np.maximum(around, 0) * 2 * np.pi * radius * step / cell.prod()).reshape(-1, _RADII_A_BIN).sum(axis=1)
 
 
-def _expected_pairs(data: Scanpaths, maps: Densities, pairs: Floats, unit: Ints, edges: Floats) -> Floats:
-    """As [unit, ring], if each trial's `pairs` were independent draws from its map."""
+def _expected_pairs(
+    data: Scanpaths, maps: Densities, pairs: Floats, unit: Ints, edges: Floats, *, squared_weights: bool = False
+) -> Floats:
+    """As [unit, ring], if each trial's `pairs` were independent draws from its map.
+
+    With `squared_weights`, each counts as the square of its weight in the reweighted estimator.
+    """
     expected = np.zeros((unit.max() + 1, len(edges) - 1))
     alike = pd.DataFrame({"unit": unit, "width": data.size[:, 0], "height": data.size[:, 1]})
     for (own, *size), trials in alike.groupby(list(alike)).indices.items():
@@ -69,8 +78,9 @@ def _expected_pairs(data: Scanpaths, maps: Densities, pairs: Floats, unit: Ints,
         for some in np.array_split(trials, -(-len(trials) // _MAPS_AT_ONCE)):
             stack, index = maps.stack(data.take(some))
             for values, weight in zip(stack, np.bincount(index, pairs[some]), strict=True):
-                power += weight * abs(fft.rfft2(values, (padded, padded))) ** 2
-        expected[own] += _ring_sums(power, padded, cell, edges)
+                counted = cell.prod() ** 2 / values.astype(float) if squared_weights else values
+                power += weight * abs(fft.rfft2(counted, (padded, padded))) ** 2
+        expected[own] += _ring_sums(power, padded, cell, edges, np.array(size) if squared_weights else None)
     return expected
 
 
@@ -124,8 +134,10 @@ def pair_correlation(
         size = data.size[trial]
         density = maps.at_fixations(data)[used] * maps.cells**2 / size.prod(axis=1)
         expected = np.outer(np.bincount(unit, pairs_a_trial), np.pi * np.diff(edges**2))
+        # Rare pairs in empty places have vast weights. A sample that has met none is too low, and also looks precise.
+        least_variance = _expected_pairs(data, maps, pairs_a_trial, unit, edges, squared_weights=True)
     else:
-        expected, on_maps = np.zeros((len(group), rings)), pairs_a_trial.copy()
+        (expected, least_variance), on_maps = np.zeros((2, len(group), rings)), pairs_a_trial.copy()
         for trials, chances in _between_observers(data, maps, used, edges):
             np.add.at(expected, unit[trials], np.outer(pairs_a_trial[trials], chances))
             on_maps[trials] = 0
@@ -141,17 +153,17 @@ def pair_correlation(
         if reweighted:
             overlap = (size[first, 0] - dx[near]) * (size[first, 1] - dy[near])
             np.add.at(found, place, 1 / (density[first] * density[second] * overlap))
-    return _pooled(groups, group, edges, pairs, found if reweighted else pairs, expected)
+    return _pooled(groups, group, edges, pairs, found if reweighted else pairs, expected, least_variance)
 
 
 def _pooled(
-    groups: Groups, group: Ints, edges: Floats, pairs: Ints, found: Floats | Ints, expected: Floats
+    groups: Groups, group: Ints, edges: Floats, pairs: Ints, found: Floats | Ints, expected: Floats, least_variance: Floats
 ) -> pd.DataFrame:
     """The ratio of sums over observers, with the standard error of such a ratio."""
     centers = (edges[:-1] + edges[1] / 2).round(9)
     rows = pd.DataFrame(
         {"group": np.repeat(group, len(centers)), "distance": np.tile(centers, len(group))}
-        | {"pairs": pairs.ravel(), "found": found.ravel(), "expected": expected.ravel()}
+        | {"pairs": pairs.ravel(), "found": found.ravel(), "expected": expected.ravel(), "least": least_variance.ravel()}
     ).query("expected > 0")
     keys = [rows["group"], rows["distance"]]
     ratio = rows["found"].groupby(keys).transform("sum") / rows["expected"].groupby(keys).transform("sum")
@@ -160,6 +172,6 @@ def _pooled(
     observers = sums["observers"].where(sums["observers"] > 1)
     table = {
         "pair_correlation": sums["found"] / sums["expected"],
-        "se": np.sqrt(sums["misfit"] * observers / (observers - 1)) / sums["expected"],
+        "se": np.sqrt(np.maximum(sums["misfit"] * observers / (observers - 1), sums["least"])) / sums["expected"],
     }
     return groups.labelled(pd.DataFrame(table).join(sums[["pairs", "observers"]]).reset_index())

@@ -14,9 +14,9 @@ from gazewalk.errors import InputError
 _CANDIDATES = np.geomspace(0.004, 0.25, 37)
 _COARSE_STEP = 4
 _PRIOR_WEIGHTS = (0.1, 1e5)  # in fixations
-# A kernel is multiplied by the prior to this power, so that it fills the fixated object and not what lies around it
-# (after Hjort & Glad 1995). The value did best on images 1001–1050 of OSIE.
-PRIOR_SHAPING = 0.7
+# A kernel is multiplied by the prior to such a power, so that it fills the fixated object and not what lies around it
+# (after Hjort & Glad 1995). 0.7 did best on images 1001–1050 of OSIE, and 0 is for a prior that misleads.
+PRIOR_SHAPINGS = (0.7, 0.0)
 
 
 def _best_share(likelihood: Callable[[float], float]) -> float:
@@ -64,8 +64,9 @@ def with_prior(prior: Floats, weight: float, estimate: Floats, count: np.ndarray
 class PriorChoice:
     """From clouds of at least two observers, and the prior's map for each."""
 
-    def __init__(self, clouds: Mapping[Key, Cloud], priors: Sequence[Floats]) -> None:
-        self._clouds, self._shapes = clouds, [(each**PRIOR_SHAPING).astype(np.float32) for each in priors]
+    def __init__(self, clouds: Mapping[Key, Cloud], priors: Sequence[Floats], shaping: float) -> None:
+        self._clouds, self.shaping = clouds, shaping
+        self._shapes = [(each**shaping).astype(np.float32) if shaping else None for each in priors]
         fixated = (prior[each.rows, each.columns] for prior, each in zip(priors, clouds.values(), strict=True))
         self._prior = np.concatenate([np.zeros(0), *fixated])
         self._counts = np.concatenate([np.zeros(0), *(each.others for each in clouds.values())])

@@ -1,6 +1,7 @@
 """Kernel estimates from other observers' fixations."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from numbers import Real
 from typing import Any, Literal, Self
 
@@ -10,7 +11,7 @@ import pandas as pd
 from gazewalk.arrays import Floats, Singles, fingerprint
 from gazewalk.data.scanpaths import Scanpaths
 from gazewalk.density.bandwidths import (
-    PRIOR_SHAPING,
+    PRIOR_SHAPINGS,
     PriorChoice,
     by_cross_validation,
     by_scott,
@@ -71,29 +72,32 @@ def estimate_densities(
     clouds, scored = clouds_of(data.recorded, by, grid), data if scored is None else scored
     is_learnt = prior or bandwidth in (None, "scott")
     known = clouds_of(training.recorded, by, grid) if is_learnt and training is not None else clouds
-    choice = prior and _prior_choice(prior, known, by, scored)
-    bandwidths: dict[str, Bandwidth]
-    if choice and bandwidth is None:
-        bandwidths = choice.bandwidths(clouds | known)
+    candidates = _prior_choices(prior, known, by, scored) if prior else []
+    widths: list[dict[str, Bandwidth]]
+    if candidates and bandwidth is None:
+        widths = [each.bandwidths(clouds | known) for each in candidates]
     elif bandwidth is None or bandwidth == "scott":
-        bandwidths = for_each_image(known, clouds | known, by_scott if bandwidth else by_cross_validation)
+        widths = [for_each_image(known, clouds | known, by_scott if bandwidth else by_cross_validation)]
     else:
-        bandwidths = {key[0]: bandwidth for key in clouds | known}
+        widths = [{key[0]: bandwidth for key in clouds | known}]
+    tried = [(*each.weight(own), each.shaping, own) for each, own in zip(candidates, cycle(widths))]
+    weight, _, shaping, bandwidths = max(tried, key=lambda each: each[1], default=(0.0, 0.0, 0.0, widths[0]))
     subjects = set(scored.trials["subject"])
     limits = _equal_observer_counts(clouds, subjects) if by and equal_observers else {}
-    weight = choice.weight(bandwidths)[0] if choice else 0.0
-    return EstimatedDensities(clouds, by, {key[0]: bandwidths[key[0]] for key in clouds}, limits, grid, prior, weight)
+    chosen = {key[0]: bandwidths[key[0]] for key in clouds}
+    return EstimatedDensities(clouds, by, chosen, limits, grid, prior, weight, shaping)
 
 
 def _prior_map(prior: Densities, by: Sequence[str], key: Key, cells: int) -> Floats:
     return resampled(prior.at(dict(zip(["image", *by], key, strict=True))), cells)
 
 
-def _prior_choice(prior: Densities, known: dict[Key, Cloud], by: Sequence[str], scored: Scanpaths) -> PriorChoice:
+def _prior_choices(prior: Densities, known: dict[Key, Cloud], by: Sequence[str], scored: Scanpaths) -> list[PriorChoice]:
     prior.check(scored)
     wanted = scored.groups(["image", *by])
     usable = {key: cloud for key, cloud in known.items() if len(cloud.subjects) > 1 and key in wanted}
-    return PriorChoice(usable, [_prior_map(prior, by, key, each.cells) for key, each in usable.items()])
+    maps = [_prior_map(prior, by, key, each.cells) for key, each in usable.items()]
+    return [PriorChoice(usable, maps, shaping) for shaping in PRIOR_SHAPINGS]
 
 
 def _equal_observer_counts(clouds: dict[Key, Cloud], scored_subjects: set[str]) -> dict[str, int]:
@@ -125,10 +129,11 @@ class EstimatedDensities(Densities):
         cells: int,
         prior: Densities | None = None,
         prior_weight: float = 0.0,
+        prior_shaping: float = 0.0,
     ) -> None:
         super().__init__(["image", *by, "subject"], cells)
         self._clouds, self._bandwidths, self._limits = clouds, bandwidths, limits
-        self._prior, self.prior_weight = prior, prior_weight
+        self._prior, self.prior_weight, self.prior_shaping = prior, prior_weight, prior_shaping
         # An order by hash favours no observer, and does not depend on anyone's fixations.
         self._ranks = {
             key: [fingerprint(key[0], name) for name in cloud.subjects] for key, cloud in clouds.items() if limits
@@ -145,6 +150,7 @@ class EstimatedDensities(Densities):
             "cells": self.cells,
             "prior": self._prior and self._prior.stored(data),
             "prior_weight": self.prior_weight,
+            "prior_shaping": self.prior_shaping,
         }
 
     @classmethod
@@ -157,10 +163,11 @@ class EstimatedDensities(Densities):
         cells: int,
         prior: Any = None,
         prior_weight: float = 0.0,
+        prior_shaping: float = 0.0,
     ) -> Self:
         by_key = {tuple(key): Cloud(**cloud) for key, cloud in clouds}
         maps = prior and ReadyDensities.from_stored(prior["columns"], prior["keys"], prior["maps"])
-        return cls(by_key, by, dict(bandwidths), dict(limits), cells, maps, prior_weight)
+        return cls(by_key, by, dict(bandwidths), dict(limits), cells, maps, prior_weight, prior_shaping)
 
     @property
     def bandwidths(self) -> pd.Series:
@@ -196,7 +203,7 @@ class EstimatedDensities(Densities):
             return np.asarray(prior, np.float32)
         cloud = self._clouds[key[:-1]]
         entering = np.isin(cloud.observer, observers)
-        shape = None if prior is None else prior**PRIOR_SHAPING
+        shape = None if prior is None else prior**self.prior_shaping
         summed = cloud.smoothed(entering, *cloud.kernels(self._bandwidths[key[0]]), shape)
         estimate = with_uniform_share(summed / summed.sum(), self.cells)
         joined = estimate if prior is None else with_prior(prior, self.prior_weight, estimate, int(entering.sum()))

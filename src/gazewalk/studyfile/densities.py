@@ -193,8 +193,8 @@ class FixationSource(Source):
         )
         equal = " Levels got maps from equally many observers." if self.by and self.equal_observers else ""
         prior = self._prior and (
-            f" It was joined with {self._prior.origin}. That map shaped the kernels, and counted for "
-            f"{maps.prior_weight:,.0f} fixations by cross-validation on training trials."
+            f" It was joined with {self._prior.origin}. By cross-validation on training trials, that map "
+            f"{'shaped the kernels and ' * bool(maps.prior_shaping)}counted for {maps.prior_weight:,.0f} fixations."
         )
         table = self.fixations or "the study's fixations"
         return (
