@@ -90,7 +90,10 @@ def test_point_estimates_are_the_grids_peak(data, grids, sampler):
     for values, log_likelihood in grids:
         peak = (log_posterior(values, log_likelihood) if sampler == "map" else log_likelihood).argmax()
         for name, grid in values.items():
-            assert found.loc[name, "estimate"] == pytest.approx(grid.flat[peak], abs=0.15)
+            if grid.flat[peak] == -9.99:  # these data have no random target, and the likelihood is flat towards ζ = 0
+                assert 10 ** found.loc[name, "estimate"] < 1e-3
+            else:
+                assert found.loc[name, "estimate"] == pytest.approx(grid.flat[peak], abs=0.15)
 
 
 def test_a_fit_depends_on_its_seed_and_not_on_threads(data, posterior):

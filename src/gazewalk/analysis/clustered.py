@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
     df: float
     weights: Floats  # of the rows, which give the estimate
 
-    def widened(self, variance: float, df: float = np.inf) -> "Estimate":
+    def widened(self, variance: float, df: float = np.inf) -> Estimate:
         """With a further, independent error."""
         total = self.variance + variance
         return self._replace(variance=total, df=total**2 / (self.variance**2 / self.df + variance**2 / df))

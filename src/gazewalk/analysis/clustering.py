@@ -157,13 +157,24 @@ def pair_correlation(
 
 
 def _pooled(
-    groups: Groups, group: Ints, edges: Floats, pairs: Ints, found: Floats | Ints, expected: Floats, least_variance: Floats
+    groups: Groups,
+    group: Ints,
+    edges: Floats,
+    pairs: Ints,
+    found: Floats | Ints,
+    expected: Floats,
+    least_variance: Floats,
 ) -> pd.DataFrame:
     """The ratio of sums over observers, with the standard error of such a ratio."""
     centers = (edges[:-1] + edges[1] / 2).round(9)
     rows = pd.DataFrame(
         {"group": np.repeat(group, len(centers)), "distance": np.tile(centers, len(group))}
-        | {"pairs": pairs.ravel(), "found": found.ravel(), "expected": expected.ravel(), "least": least_variance.ravel()}
+        | {
+            "pairs": pairs.ravel(),
+            "found": found.ravel(),
+            "expected": expected.ravel(),
+            "least": least_variance.ravel(),
+        }
     ).query("expected > 0")
     keys = [rows["group"], rows["distance"]]
     ratio = rows["found"].groupby(keys).transform("sum") / rows["expected"].groupby(keys).transform("sum")

@@ -23,11 +23,11 @@ def say_aside(notes: Iterable[str]) -> None:
         say(note, warning=True)
 
 
-def show_table(table: "pd.DataFrame") -> None:
+def show_table(table: pd.DataFrame) -> None:
     say(f"\n{table.to_string(index=False, float_format='{:.3g}'.format, na_rep='')}\n")
 
 
-def write_csv(table: "pd.DataFrame") -> None:
+def write_csv(table: pd.DataFrame) -> None:
     """To standard output, in UTF-8 whatever the terminal's encoding."""
     from gazewalk.data.delimited import to_csv
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gazewalk.runs.results import Results
 
 
-def _show_summary(results: "Results", out: Path) -> None:
+def _show_summary(results: Results, out: Path) -> None:
     from gazewalk.report.summary import headlines
 
     say_aside(results.notes)
@@ -24,7 +24,7 @@ def _show_summary(results: "Results", out: Path) -> None:
     say(f"The report is {out / 'report.html'}")
 
 
-def _finish(results: "Results", out: Path, recovery: "pd.DataFrame | None" = None) -> None:
+def _finish(results: Results, out: Path, recovery: pd.DataFrame | None = None) -> None:
     if recovery is not None:
         show_table(recovery)
     if (nulls := results.tables.get("null_effects")) is not None:

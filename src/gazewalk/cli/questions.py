@@ -17,7 +17,7 @@ RunFolder = Annotated[
 ]
 
 
-def _show(answer: "Answer", folder: Path) -> None:
+def _show(answer: Answer, folder: Path) -> None:
     say_aside(answer[0].notes)
     show_table(answer[1].drop(columns="meaning", errors="ignore"))
     say(f"The report is {folder / 'report.html'}")

@@ -21,7 +21,7 @@ class Extents:
     px: Floats | None
     screen_px: tuple[float, float] | None
 
-    def take(self, rows: Bools | Ints | slice) -> "Extents":
+    def take(self, rows: Bools | Ints | slice) -> Extents:
         if self.deg.shape[1] == 1:
             return self
         return replace(self, deg=self.deg[:, rows], px=None if self.px is None else self.px[:, rows])

@@ -82,7 +82,7 @@ def read_hdf5(content: bytes, path: Path) -> Sheet:
             files = [PurePosixPath(name) for name in _as_text(named["filenames"])]
             names = [each.name for each in files]
             table["image"] = np.array(names if len(set(names)) == len(names) else list(map(str, files)))[table["image"]]
-    except (ValueError, IndexError, TypeError, KeyError):
+    except ValueError, IndexError, TypeError, KeyError:
         raise InputError(
             f"{path}: its arrays do not fit each other, or the stimuli.hdf5 beside it. {_CONVERT}"
         ) from None

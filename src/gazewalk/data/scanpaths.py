@@ -26,7 +26,7 @@ class Scanpaths:
     counts: Ints  # each trial's number of fixations
     fixations: pd.DataFrame  # the trials end to end: index, x, y, duration, and further columns
     went_on: Bools  # for each trial, whether it recorded anything after the last fixation here
-    uncut: "Scanpaths | None" = None  # the same trials before `first`
+    uncut: Scanpaths | None = None  # the same trials before `first`
     dropped: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=DROPPED_COLUMNS))
     first_scored: int = 2  # counting a trial's fixations from 1
 
@@ -45,7 +45,7 @@ class Scanpaths:
         return list(self.trials.columns[1:-2])
 
     @property
-    def recorded(self) -> "Scanpaths":
+    def recorded(self) -> Scanpaths:
         """These trials with all their fixations, whatever `first` has cut."""
         return self if self.uncut is None else self.uncut
 
@@ -155,7 +155,7 @@ class Scanpaths:
     def describe(self, trial: int) -> str:
         return ", ".join(f"{name} {self.trials[name].iloc[trial]}" for name in ("subject", "image", "trial"))
 
-    def take(self, trials: Ints | Bools) -> "Scanpaths":
+    def take(self, trials: Ints | Bools) -> Scanpaths:
         """The trials at these positions, or where a mask is true."""
         chosen = np.arange(len(self.trials))[trials]
         counts = self.counts[chosen]
@@ -170,7 +170,7 @@ class Scanpaths:
             first_scored=self.first_scored,
         )
 
-    def select(self, **levels: object) -> "Scanpaths":
+    def select(self, **levels: object) -> Scanpaths:
         """The trials with these values, as in `select(subject="1", task=["count", "guess"])`."""
         chosen = np.ones(len(self.trials), bool)
         for name, wanted in levels.items():
@@ -193,14 +193,14 @@ class Scanpaths:
         keyed = {(key if isinstance(key, tuple) else (key,)): trials for key, trials in found.items()}
         return {key: keyed[key] for key in sorted(keyed, key=lambda key: [natural_order(level) for level in key])}
 
-    def chunks(self, most_trials: int) -> Iterator["Scanpaths"]:
+    def chunks(self, most_trials: int) -> Iterator[Scanpaths]:
         if len(self.trials) <= most_trials:
             yield self
             return
         for start in range(0, len(self.trials), most_trials):
             yield replace(self, uncut=None).take(np.arange(start, min(start + most_trials, len(self.trials))))
 
-    def first(self, count: int | Ints | None) -> "Scanpaths":
+    def first(self, count: int | Ints | None) -> Scanpaths:
         """Each trial's first `count` fixations, which may be a number for each. Densities still use them all."""
         if count is None:
             return self
@@ -216,7 +216,7 @@ class Scanpaths:
             uncut=self.recorded,
         )
 
-    def between(self, first: int, last: int) -> "Scanpaths":
+    def between(self, first: int, last: int) -> Scanpaths:
         """Score only each trial's fixations `first` to `last`. The earlier ones still drive the maps."""
         if not 2 <= first <= last:
             raise InputError(
@@ -225,7 +225,7 @@ class Scanpaths:
             )
         return replace(self.first(last), first_scored=first)
 
-    def cut_like(self, other: "Scanpaths") -> "Scanpaths":
+    def cut_like(self, other: Scanpaths) -> Scanpaths:
         """These whole trials, cut and scored as the same trials are in `other`."""
         return replace(self.first(other.counts), first_scored=other.first_scored)
 
@@ -235,7 +235,7 @@ class Scanpaths:
         return own | {"uncut": None if self.uncut is None else self.uncut.stored()}
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Scanpaths":
+    def from_stored(cls, stored: dict[str, Any]) -> Scanpaths:
         return replace(cls(**stored), uncut=stored["uncut"] and cls.from_stored(stored["uncut"]))
 
     @cached_property

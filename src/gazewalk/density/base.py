@@ -27,8 +27,9 @@ class Densities(ABC):
     A map is indexed [y, x], is positive and sums to 1. Which one a trial gets depends on its values in `columns`.
     """
 
-    further: Mapping[str, "Densities"] = MappingProxyType({})  # for mechanisms, by name
+    further: Mapping[str, Densities] = MappingProxyType({})  # for mechanisms, by name
     prior_weight = 0.0  # in fixations, where the maps are kernel estimates with a prior
+    prior_shaping = 0.0
 
     def __init__(self, columns: Sequence[str], cells: int) -> None:
         self.columns, self.cells = list(columns), checked_cells(cells)
@@ -45,7 +46,7 @@ class Densities(ABC):
     def _make(self, key: Key) -> Singles:
         """The map for these values of `columns`, or an InputError that says why there is none."""
 
-    def with_maps(self, /, **further: "Densities") -> Self:
+    def with_maps(self, /, **further: Densities) -> Self:
         """Add further maps, which a mechanism reads as `target.maps.NAME` and `step.maps.NAME`.
 
         Parameters
@@ -109,7 +110,7 @@ class Densities(ABC):
         keys, index = self._keys(data)
         return fingerprint([fingerprint(self._cached(key)) for key in keys], index)
 
-    def restricted_to(self, data: Scanpaths) -> "ReadyDensities":
+    def restricted_to(self, data: Scanpaths) -> ReadyDensities:
         """Just these trials' maps, in a form that travels to a worker."""
         ready = ReadyDensities(self.columns, {key: self._cached(key) for key in self._keys(data)[0]}, self.cells)
         return ready.with_maps(**{name: each.restricted_to(data) for name, each in self.further.items()})

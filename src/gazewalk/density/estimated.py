@@ -92,7 +92,9 @@ def _prior_map(prior: Densities, by: Sequence[str], key: Key, cells: int) -> Flo
     return resampled(prior.at(dict(zip(["image", *by], key, strict=True))), cells)
 
 
-def _prior_choices(prior: Densities, known: dict[Key, Cloud], by: Sequence[str], scored: Scanpaths) -> list[PriorChoice]:
+def _prior_choices(
+    prior: Densities, known: dict[Key, Cloud], by: Sequence[str], scored: Scanpaths
+) -> list[PriorChoice]:
     prior.check(scored)
     wanted = scored.groups(["image", *by])
     usable = {key: cloud for key, cloud in known.items() if len(cloud.subjects) > 1 and key in wanted}

@@ -32,7 +32,7 @@ class Saliency:
     @classmethod
     def of(
         cls, method: Method | None, backbone: object, calibration: Calibration | None = None, fine_tune: bool = False
-    ) -> "Saliency":
+    ) -> Saliency:
         """A calibration says which saliency it is for."""
         own: Method = "learned" if isinstance(calibration, LearnedCalibration) else "graph"
         if calibration and method not in (None, own):

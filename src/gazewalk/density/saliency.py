@@ -119,7 +119,7 @@ def image_densities(
     method: Method | None = None,
     fine_tune: bool = False,
     backbone: Folder | None = None,
-) -> "ImageDensities":
+) -> ImageDensities:
     """Make a saliency map for each picture in a folder.
 
     Parameters
@@ -165,7 +165,7 @@ def image_densities(
 
 def cross_calibrated(
     pictures: Pictures, saliency: Saliency, training: Scanpaths, by: Sequence[str], cells: int
-) -> "ImageDensities":
+) -> ImageDensities:
     of_image: dict[Key, Calibration] = {}
     of_level = {}
     for level, trials in training.groups(by).items():

@@ -59,7 +59,7 @@ class RawMap:
     features: np.ndarray | None = None  # [feature, y, x], for fine-tuning
 
     @classmethod
-    def from_nodes(cls, nodes: Floats, aspect: float, features: np.ndarray | None = None) -> "RawMap":
+    def from_nodes(cls, nodes: Floats, aspect: float, features: np.ndarray | None = None) -> RawMap:
         zoom = [CELLS / count for count in nodes.shape]
         values = ndimage.zoom(nodes / nodes.mean(), zoom, order=1, mode="nearest", grid_mode=True)
         return cls((values + _FLOOR).astype(np.float32), aspect, features)

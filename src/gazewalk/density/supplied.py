@@ -56,7 +56,7 @@ def _read_map(path: Path) -> np.ndarray:
     if path.suffix.lower() == ".npy":
         try:
             values = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-        except (ValueError, EOFError):
+        except ValueError, EOFError:
             raise InputError(f"{path} is not a whole NumPy array of numbers. Save it again with numpy.save.") from None
         limits.check_pixels(values.size, path)
         return values

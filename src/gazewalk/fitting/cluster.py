@@ -90,7 +90,7 @@ class Cluster:
             if client.status != "running":
                 raise OSError
             threads = sum(client.sync(client.scheduler.ncores, callback_timeout=_BUSY_SECONDS).values())
-        except (OSError, CancelledError, AttributeError):  # a client that is closing loses its `scheduler`
+        except OSError, CancelledError, AttributeError:  # a client that is closing loses its `scheduler`
             raise self._lost() from None
         if threads:
             self._had_workers, self._empty_since = True, None

@@ -69,7 +69,7 @@ class Fit:
         """Covers everything that the result depends on, and names the stored file."""
         return fingerprint(self.seed, self.model.identity, METHOD_VERSION)
 
-    def packed(self) -> "Fit":
+    def packed(self) -> Fit:
         """With just what a worker needs."""
         return replace(self, data=replace(self.data, uncut=None), maps=self.maps.restricted_to(self.data))
 

@@ -47,7 +47,7 @@ class JointFit:
         design = self.population and self.population.identity
         return fingerprint([unit.identity for unit in self.units], self.first_fixations, design)
 
-    def packed(self) -> "JointFit":
+    def packed(self) -> JointFit:
         return replace(self, units=[unit.packed() for unit in self.units])
 
     def run(self, jobs: Jobs = 1, stop: Event | None = None) -> list[Posterior]:
@@ -148,7 +148,7 @@ class _Family:
         points, checks = estimated(self.method.sampler, self._surface(exact=True), start.together, self.rng)
         samples = [Sample(points[:, :, k], checks, self.method.sampler, 0) for k in range(len(self.members))]
         common = self._common(replace(samples[0], diagnostics=checks.at(np.flatnonzero(self.shared))), {}, 0)
-        return common, list(map(Part.of, self.members, samples))
+        return common, list(map(Part.of, self.members, samples, strict=True))
 
     def _samples(self, start: Start) -> tuple[Part, list[Part]]:
         target, names = self._target(start)

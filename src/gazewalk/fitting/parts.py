@@ -26,9 +26,7 @@ class Part(NamedTuple):
     log_evidence: float = np.nan
 
     @classmethod
-    def of_draws(
-        cls, names: Sequence[str], values: Floats, found: Diagnostics, method: str, log_prior: Floats
-    ) -> "Part":
+    def of_draws(cls, names: Sequence[str], values: Floats, found: Diagnostics, method: str, log_prior: Floats) -> Part:
         whole = {
             name: np.nan if (value := getattr(found, name)) is None else value for name in ("pareto_k", "evidence_gap")
         }
@@ -38,7 +36,7 @@ class Part(NamedTuple):
         return cls(dict(zip(names, np.moveaxis(values, -1, 0), strict=True)), checks, found.converged, log_prior)
 
     @classmethod
-    def of(cls, block: Block, sample: Sample) -> "Part":
+    def of(cls, block: Block, sample: Sample) -> Part:
         names, draws = list(block.priors), sample.draws
         log_prior = block.log_priors(draws).sum(axis=-1)
         part = cls.of_draws(names, block.to_parameters(draws), sample.diagnostics, sample.method, log_prior)

@@ -77,7 +77,7 @@ class Posterior:
             if isinstance(each, list) and not each[1]
         }
 
-    def with_labels(self, labels: Mapping[str, str]) -> "Posterior":
+    def with_labels(self, labels: Mapping[str, str]) -> Posterior:
         """Noting which of a study's fits this is."""
         return replace(self, settings={**self.settings, "labels": dict(labels)})
 

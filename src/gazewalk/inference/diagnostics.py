@@ -25,7 +25,7 @@ class Diagnostics:
     reached_peak: bool | None = None  # an optimiser's verdict, where there are no draws to check
 
     @classmethod
-    def of_peak(cls, dimension: int, reached: bool) -> "Diagnostics":
+    def of_peak(cls, dimension: int, reached: bool) -> Diagnostics:
         return cls(np.full(dimension, np.nan), np.full(dimension, np.nan), reached_peak=reached)
 
     @property
@@ -40,11 +40,11 @@ class Diagnostics:
             return self.reached_peak
         return bool((self.r_hat <= MOST_R_HAT).all() and (self.ess >= LEAST_ESS).all() and self.has_sound_weights)
 
-    def at(self, positions: Ints) -> "Diagnostics":
+    def at(self, positions: Ints) -> Diagnostics:
         """Of some of the parameters."""
         return replace(self, r_hat=self.r_hat[positions], ess=self.ess[positions])
 
-    def or_worse(self, other: "Diagnostics") -> "Diagnostics":
+    def or_worse(self, other: Diagnostics) -> Diagnostics:
         return replace(self, r_hat=np.maximum(self.r_hat, other.r_hat), ess=np.minimum(self.ess, other.ess))
 
 

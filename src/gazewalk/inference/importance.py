@@ -84,7 +84,7 @@ class _Modes:
         ):
             return False
         self._restarts -= 1
-        self._know(list(map(highest_first, self.found, met)), self.peaks)
+        self._know(list(map(highest_first, self.found, met, strict=True)), self.peaks)
         return True
 
 

@@ -36,7 +36,7 @@ class Round:
     chances: Floats
 
     @classmethod
-    def joined(cls, rounds: Sequence["Round"]) -> "Round":
+    def joined(cls, rounds: Sequence[Round]) -> Round:
         return cls(*map(np.concatenate, zip(*(vars(each).values() for each in rounds), strict=True)))
 
     @property

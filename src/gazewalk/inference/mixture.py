@@ -23,14 +23,14 @@ class Mixture:
     scales: Floats  # [component, dimension, dimension]
 
     @classmethod
-    def joined(cls, shares: Floats, parts: Sequence["Mixture"]) -> "Mixture":
+    def joined(cls, shares: Floats, parts: Sequence[Mixture]) -> Mixture:
         return cls(
             np.concatenate([share / shares.sum() * part.shares for share, part in zip(shares, parts, strict=True)]),
             np.concatenate([part.centers for part in parts]),
             np.concatenate([part.scales for part in parts]),
         )
 
-    def component(self, k: int) -> "Mixture":
+    def component(self, k: int) -> Mixture:
         return Mixture(np.ones(1), self.centers[[k]], self.scales[[k]])
 
     def owners(self, points: Floats) -> Ints:

@@ -40,7 +40,7 @@ class Surface:
     def prior_terms(self, points: Floats) -> Floats:
         return self.log_prior(points) / np.where(self.shared, points.shape[1], 1)
 
-    def given(self, point: Floats, free: Bools) -> "Surface":
+    def given(self, point: Floats, free: Bools) -> Surface:
         """One unit's over the free dimensions, with the others as in `point`. The density keeps its value."""
 
         def log_prior(points: Floats) -> Floats:
@@ -135,4 +135,4 @@ def climb(surface: Surface, starts: Floats, tolerance: float = ROUGH, hopeless: 
             stalls[k] = 0 if rise >= tolerance else stalls[k] + (3 if promised[row] < tolerance else 1)
             stalls[k] += 3 * (heights[k] + _STEPS_AHEAD * max(rise, promised[row]) < hopeless)
     reached = (stalls >= 3) & (heights > _LOWEST / 2)
-    return highest_first(map(Peak, points, heights.tolist(), curvatures, reached.tolist()))
+    return highest_first(map(Peak, points, heights.tolist(), curvatures, reached.tolist(), strict=True))

@@ -102,7 +102,7 @@ def independent_searches(search: Search, rngs: Sequence[np.random.Generator], ma
     """Each generator's peaks. A heavy mode that only one has met suggests that more are hidden, so all look again."""
     found: list[list[Peak]] = [[] for _ in rngs]
     for _ in range(_MOST_SEARCHES):
-        found = list(map(highest_first, found, mapper(partial(find_peaks, search), rngs)))
+        found = list(map(highest_first, found, mapper(partial(find_peaks, search), rngs), strict=True))
         heavy = weighty(highest_first(*found), HEAVY)
         if all(sum(any(not are_apart(mode, peak) for peak in own) for own in found) > 1 for mode in heavy):
             break

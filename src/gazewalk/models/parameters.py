@@ -93,10 +93,10 @@ class Parameter:
     prior: Prior | None = None
     follows: str | None = None
 
-    def fixed_at(self, name: str, value: float) -> "Parameter":
+    def fixed_at(self, name: str, value: float) -> Parameter:
         return replace(self, default=float(self.checked(name, value)), prior=None, follows=None)
 
-    def freed(self, name: str, given: Prior | Mapping[str, float]) -> "Parameter":
+    def freed(self, name: str, given: Prior | Mapping[str, float]) -> Parameter:
         prior = given if isinstance(given, Prior) else Prior.checked(given, f"The prior of {name}")
         if prior.low < self.domain.low or prior.high > self.domain.high:
             raise InputError(
@@ -113,7 +113,7 @@ class Parameter:
     def checked(self, name: str, given: ArrayLike) -> Floats:
         try:
             values = np.asarray(given, np.float64)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{name} is {given!r}, which is not a number.") from None
         if not (valid := self.domain.holds(values)).all():
             raise InputError(f"{name} is {values[~valid].flat[0]:g}, but must be {self.domain}.")

@@ -22,7 +22,7 @@ class MechanismRecord(BaseModel):
         digest = mechanism.digest if mechanism.source else ""
         return cls(name=mechanism.name, parameters=tuple(mechanism.parameters), source=mechanism.source, digest=digest)
 
-    def matches(self, other: "MechanismRecord") -> bool:
+    def matches(self, other: MechanismRecord) -> bool:
         same_code = self.digest == other.digest if self.digest and other.digest else self.source == other.source
         return self.name == other.name and same_code
 

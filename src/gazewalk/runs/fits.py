@@ -39,7 +39,7 @@ class Fits:
     posteriors: Mapping[Case, Posterior]
     failures: Mapping[Case, str]
     jobs: int | None = None
-    separate: "Fits | None" = None  # with partial pooling: the fits before it
+    separate: Fits | None = None  # with partial pooling: the fits before it
 
     @property
     def fitted(self) -> list[Case]:

@@ -55,7 +55,7 @@ def _files(folder: Path, name: FitName, place: str = POSTERIORS) -> list[Path]:
     return sorted((folder / place).glob(f"{name.file_stem}-{'?' * 16}.nc"))
 
 
-def _posterior(folder: Path, name: FitName, parameters: pd.DataFrame) -> "Posterior":
+def _posterior(folder: Path, name: FitName, parameters: pd.DataFrame) -> Posterior:
     """The fit that the table shows. A later run that was stopped may have left others with the same labels."""
     from gazewalk.fitting.posterior import load_posterior
 

@@ -37,23 +37,23 @@ class _Reader:
     def archive(self, part: str) -> Any:
         return unarchived(self._unchanged(self._manifest["archives"][part]).read_bytes())
 
-    def posterior(self, file_name: str) -> "Posterior":
+    def posterior(self, file_name: str) -> Posterior:
         from gazewalk.fitting.posterior import load_posterior
 
         # A later run, finished or not, may have set it aside.
         return load_posterior(self._unchanged(f"{POSTERIORS}/{file_name}", f"{SPARE_FITS}/{file_name}"))
 
-    def study(self) -> "BaseStudy":
+    def study(self) -> BaseStudy:
         from gazewalk.runs.stored_study import StoredStudy
 
         return StoredStudy(self.archive("study"))
 
-    def simulations(self) -> dict[tuple[str, str], "Scanpaths"]:
+    def simulations(self) -> dict[tuple[str, str], Scanpaths]:
         from gazewalk.data.scanpaths import Scanpaths
 
         return {(model, density): Scanpaths.from_stored(each) for model, density, each in self.archive("simulations")}
 
-    def spectra(self) -> "Spectra":
+    def spectra(self) -> Spectra:
         from gazewalk.runs.spectra import Spectra
 
         tables, warnings = self.archive("spectra")

@@ -26,7 +26,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
         return None
     try:
         entries = dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         entries = {}
     if entries.pop("checksum", None) != fingerprint(entries):
         raise InputError(

@@ -22,7 +22,7 @@ def _design(study: BaseStudy, levels: Sequence[tuple[str, ...]]) -> Design:
 
 def _name(term: Term, study: BaseStudy) -> str:
     is_slope = term.columns[0] in design.covariates(study)
-    return term.parts[0] if is_slope else product_name([*map("{}: {}".format, term.columns, term.parts)])
+    return term.parts[0] if is_slope else product_name([*map("{}: {}".format, term.columns, term.parts, strict=True)])
 
 
 def population_of(study: Study, levels: Sequence[tuple[str, ...]]) -> Population:

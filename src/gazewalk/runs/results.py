@@ -68,7 +68,7 @@ class Results:
     title: str
     command: Command
     tables: Mapping[str, pd.DataFrame]
-    posteriors: Mapping[FitName, "Posterior"]
+    posteriors: Mapping[FitName, Posterior]
     failures: Mapping[FitName, str]
     unconverged: Sequence[FitName]
     parts: Mapping[str, Any]  # the study, simulations and spectra, which are large
@@ -90,7 +90,7 @@ class Results:
     def effects(self) -> pd.DataFrame | None:
         return self.tables.get("effects")
 
-    def sources(self) -> dict[str, "Scanpaths"]:
+    def sources(self) -> dict[str, Scanpaths]:
         """The held-out trials as observed and as each model simulated them, by name.
 
         Returns
@@ -103,15 +103,15 @@ class Results:
         return held_out_sources(self.study, self.simulations)
 
     @property
-    def study(self) -> "BaseStudy":
+    def study(self) -> BaseStudy:
         return self._part("study")
 
     @property
-    def simulations(self) -> Mapping[tuple[str, str], "Scanpaths"]:
+    def simulations(self) -> Mapping[tuple[str, str], Scanpaths]:
         return self._part("simulations")
 
     @property
-    def spectra(self) -> "Spectra":
+    def spectra(self) -> Spectra:
         return self._part("spectra")
 
     @property
@@ -133,7 +133,7 @@ class Results:
     def unconverged_names(self) -> list[str]:
         return list(map(str, self.unconverged))
 
-    def posterior(self, **labels: object) -> "Posterior":
+    def posterior(self, **labels: object) -> Posterior:
         """Find one fit by its labels.
 
         Parameters
@@ -157,7 +157,7 @@ class Results:
         """
         return self.posterior_of(the_one([*self.posteriors, *self.failures], labels))
 
-    def posterior_of(self, name: FitName) -> "Posterior":
+    def posterior_of(self, name: FitName) -> Posterior:
         if name in self.failures:
             raise InputError(f"The fit of {name} failed, so it has no posterior: {self.failures[name]}")
         return self.posteriors[name]

@@ -45,7 +45,7 @@ class Request:
 
 class ForPicture(NamedTuple):
     model: Model
-    parameters: "Parameters | Sequence[Posterior]"
+    parameters: Parameters | Sequence[Posterior]
     notes: list[str]
 
 
@@ -63,7 +63,7 @@ def _on_defaults(model: Model, request: Request) -> list[str]:
     ]
 
 
-def _on_fits(request: Request, fits: "Sequence[Posterior]") -> list[str]:
+def _on_fits(request: Request, fits: Sequence[Posterior]) -> list[str]:
     density = fits[0].settings.get("labels", {}).get("density")
     which = f"{len(fits)} fit(s) of {fits[0].settings['model']}" + f" with the density “{density}”" * bool(density)
     notes = [f"This used {which}, from {request.posterior}"]
@@ -72,7 +72,7 @@ def _on_fits(request: Request, fits: "Sequence[Posterior]") -> list[str]:
     return notes
 
 
-def _checked(posterior: "Posterior", request: Request, study: Study | None) -> "Posterior":
+def _checked(posterior: Posterior, request: Request, study: Study | None) -> Posterior:
     """A --model must be the variant that was fitted. The fit's own name serves even where nothing else defines it."""
     known = study.known_models if study else catalogue.MODELS
     if request.model and (request.model in known or request.model != posterior.settings["model"]):
@@ -80,7 +80,7 @@ def _checked(posterior: "Posterior", request: Request, study: Study | None) -> "
     return posterior
 
 
-def _from_file(request: Request, study: Study | None) -> "Posterior":
+def _from_file(request: Request, study: Study | None) -> Posterior:
     from gazewalk.fitting.posterior import load_posterior  # its libraries would slow every other start
 
     assert request.posterior

@@ -43,7 +43,7 @@ class Readout(nn.Module):
         self.principal = nn.Linear(FEATURES, COMPONENTS).requires_grad_(False)
 
     @classmethod
-    def of(cls, weights: Mapping[str, np.ndarray]) -> "Readout":
+    def of(cls, weights: Mapping[str, np.ndarray]) -> Readout:
         readout = cls()
         readout.load_state_dict({name: torch.tensor(weights[name]) for name in readout.state_dict()})
         return readout.eval().requires_grad_(False)

@@ -23,7 +23,7 @@ class Bend(NamedTuple):
     ]  # from points to each unit's parameter less a straight line, on the points' scale
 
     @classmethod
-    def of(cls, sites: Sites, points: Floats, to_parameters: Callable[[Floats], Floats]) -> "Bend | None":
+    def of(cls, sites: Sites, points: Floats, to_parameters: Callable[[Floats], Floats]) -> Bend | None:
         """The one that matters most at these points, if any does."""
         values, center = to_parameters(points), points.mean(axis=0)
         level = values.mean(axis=0)
@@ -48,4 +48,4 @@ class Bend(NamedTuple):
         pull = -sign * self.excess(hierarchy.points(natural))[..., None] * sites.precision[:, self.dimension] * others
         response = Whitening.of(hierarchy, Sites(sites.precision * np.outer(others, others), pull), natural.roots)
         shifts = response.natural(Levels(natural.roots, *map(np.zeros_like, natural[1:])))
-        return Levels(natural.roots, *map(np.add, natural[1:], shifts[1:]))
+        return Levels(natural.roots, *map(np.add, natural[1:], shifts[1:], strict=True))

@@ -31,7 +31,7 @@ class Monomials(NamedTuple):
     rises: list[tuple[Ints, Ints]]  # for each degree: the earlier monomials, and the coordinates that they gain
 
     @classmethod
-    def of(cls, dimension: int, first: int) -> "Monomials":
+    def of(cls, dimension: int, first: int) -> Monomials:
         terms: dict[tuple[int, ...], int] = {(): 0}
         rises = []
         for degree in range(1, _HIGHEST_DEGREE + 1):

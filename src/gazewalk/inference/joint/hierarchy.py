@@ -36,7 +36,7 @@ class Hierarchy:
     predictors: Floats  # [unit, predictor]. Without any, units are not pooled
 
     @classmethod
-    def unpooled(cls, shared: Bools, units: int) -> "Hierarchy":
+    def unpooled(cls, shared: Bools, units: int) -> Hierarchy:
         return cls(shared, np.arange(units), np.zeros((units, 0)))
 
     @cached_property

@@ -48,7 +48,7 @@ class _Kept(NamedTuple):
     guided: Floats
 
     @classmethod
-    def of(cls, visits: Sequence[Visit]) -> "_Kept":
+    def of(cls, visits: Sequence[Visit]) -> _Kept:
         rows = [
             (each.points, each.natural.coefficients[:, 0], each.natural.roots[:, 0], each.log_likelihoods.sum(axis=1))
             for each in visits

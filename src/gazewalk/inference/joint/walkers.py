@@ -107,7 +107,9 @@ class Walkers:
         by_unit = accepted[:, self.hierarchy.observer] if level == OBSERVERS else accepted
         masks, old = [each[..., None] for each in (accepted, accepted, accepted, by_unit)], self.now.natural
         self.now = Visit(
-            Levels._make([*old[:level], *map(np.where, masks[level:], tried.natural[level:], old[level:])]),
+            Levels._make(
+                [*old[:level], *map(np.where, masks[level:], tried.natural[level:], old[level:], strict=True)]
+            ),
             np.where(masks[UNITS], tried.points, self.now.points),
             np.where(by_unit, tried.log_likelihoods, self.now.log_likelihoods),
         )

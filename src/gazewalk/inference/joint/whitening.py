@@ -24,18 +24,18 @@ class Sites(NamedTuple):
     shift: Floats
 
     @classmethod
-    def at(cls, peak: Peak, surface: Surface) -> "Sites":
+    def at(cls, peak: Peak, surface: Surface) -> Sites:
         slope = peak.point / np.where(surface.shared, len(peak.point), 1)  # it balances the prior's there
         return cls(peak.curvature, times(peak.curvature, peak.point) + slope)
 
     @classmethod
-    def fitted(cls, surface: Surface, points: Floats, coordinates: Floats) -> "Sites":
+    def fitted(cls, surface: Surface, points: Floats, coordinates: Floats) -> Sites:
         """A quadratic for each unit's log likelihood at these points, over their `coordinates`.
 
         Each observation's slope gives a first curvature, which is never negative. Regression then corrects it.
         """
         terms = np.split(surface.evaluated(points)[0].clip(-100), surface.firsts[1:], axis=1)
-        return cls(*map(np.array, zip(*map(_quadratic, coordinates.swapaxes(0, 1), terms), strict=True)))
+        return cls(*map(np.array, zip(*map(_quadratic, coordinates.swapaxes(0, 1), terms, strict=True), strict=True)))
 
 
 def _quadratic(points: Floats, terms: Floats) -> tuple[Floats, Floats]:
@@ -68,7 +68,7 @@ class _Conditional(NamedTuple):
     shift: Floats
 
     @classmethod
-    def of(cls, precision: Floats, coupling: Floats, shift: Floats, sd: Floats) -> "_Conditional":
+    def of(cls, precision: Floats, coupling: Floats, shift: Floats, sd: Floats) -> _Conditional:
         """Of a standard normal x, given a site over sd · x and what lies above."""
         root = np.linalg.cholesky(np.eye(sd.shape[-1]) + sd[..., None] * precision * sd[..., None, :])
         inverse = np.linalg.inv(root)
@@ -90,7 +90,7 @@ class Whitening(NamedTuple):
     units: _Conditional
 
     @classmethod
-    def of(cls, hierarchy: Hierarchy, sites: Sites, roots: Floats) -> "Whitening":
+    def of(cls, hierarchy: Hierarchy, sites: Sites, roots: Floats) -> Whitening:
         own, (own_sd, observer_sd), walkers = hierarchy.own, hierarchy.sds(roots), len(roots)
         rows = sites.precision[:, own]
         units = _Conditional.of(rows[..., own], rows, sites.shift[..., own], own_sd)
@@ -113,7 +113,7 @@ class Whitening(NamedTuple):
         coefficients = _Conditional.of(precision[:, None], np.zeros((count, 0)), shift[:, None], np.ones(count))
         return cls(hierarchy, coefficients, observers, units)
 
-    def take(self, other: "Whitening", walkers: np.ndarray) -> None:
+    def take(self, other: Whitening, walkers: np.ndarray) -> None:
         """Replace these walkers' parts with the other's."""
         for mine, theirs in zip(self[1:], other[1:], strict=True):
             for old, new in zip(mine, theirs, strict=True):

@@ -123,7 +123,7 @@ class _Failure:
             )
         try:
             self.state.typingctx.resolve_value_type(value)
-        except (ValueError, errors.NumbaError):
+        except ValueError, errors.NumbaError:
             if not callable(value):
                 return f"It reads '{name}', {place}, which is not a number, a tuple or a NumPy array."
             if inspect.isfunction(value) and not value.__module__.startswith(("numpy", "scipy", "pandas")):

@@ -24,7 +24,7 @@ __all__ = ["MOST_CELLS", "CannotCompile", "Variant", "has_gpu", "is_uploaded", "
 
 warnings.filterwarnings("ignore", ".*Grid size .* low occupancy")  # a search's batches are small
 _uploads: dict[int, tuple[Trials, Any]] = {}
-_kernels: dict["Variant", Any] = {}
+_kernels: dict[Variant, Any] = {}
 _compiling = Lock()
 
 
