@@ -138,9 +138,8 @@ def test_each_diagnostic_can_fail():
     assert not diagnostics.of_chains(np.ones((4, 500, 1))).converged
     assert diagnostics.of_weights(rng.normal(0, 2, 2000), good).ess[0] < 400
     for shape in (0.2, 0.9):
-        assert diagnostics.pareto_k(np.log(stats.genpareto.rvs(shape, size=20_000, random_state=rng))) == pytest.approx(
-            shape, abs=0.15
-        )
+        weights = stats.genpareto.rvs(shape, size=2_000_000, random_state=rng)
+        assert diagnostics.pareto_k(np.log(weights)) == pytest.approx(shape, abs=0.15)
 
 
 def test_the_optimiser_finds_the_higher_peak():
