@@ -19,6 +19,11 @@ if fresh := int(os.environ.get("FRESH_SEED", "0")):
     seeded = np.random.default_rng
     np.random.default_rng = lambda seed: seeded([fresh, seed] if isinstance(seed, int) else seed)
 
+# A worker keeps to its share of the cores, since threads beyond that only wait for each other.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    cores, count = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % len(cores) :: count])
+
 
 def pytest_collection_modifyitems(items):
     """The readers' many short files go last, so that both workers end together."""

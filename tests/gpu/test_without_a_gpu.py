@@ -73,6 +73,10 @@ def test_the_simulator_matches_the_oracle():
         "small",
         folder / "test_on_a_gpu.py",
     ]
-    environment = os.environ | {"NUMBA_ENABLE_CUDASIM": "1", "PYTHONPATH": str(folder.parent)}
+    environment = os.environ | {
+        "NUMBA_ENABLE_CUDASIM": "1",
+        "PYTEST_XDIST_WORKER": "",
+        "PYTHONPATH": str(folder.parent),
+    }
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600, check=False)
     assert "4 passed" in done.stdout, done.stdout[-3000:] + done.stderr[-1000:]

@@ -29,7 +29,7 @@ class Densities(ABC):
 
     further: Mapping[str, Densities] = MappingProxyType({})  # for mechanisms, by name
     prior_weight = 0.0  # in fixations, where the maps are kernel estimates with a prior
-    prior_shaping = 0.0
+    prior_shaping = 0.0  # the power of that prior by which each kernel is multiplied
 
     def __init__(self, columns: Sequence[str], cells: int) -> None:
         self.columns, self.cells = list(columns), checked_cells(cells)

@@ -13,7 +13,9 @@ _LEAST_CHANCE = 0.02  # every candidate keeps a chance, so a wrong guide costs t
 _MOST_UNCERTAIN = 0.96
 _SOFTNESS = 0.8  # below 1, tails get more than their share of evaluations
 _MOST_CROSSED = 10  # in more dimensions, there would be more products than points
-_FARTHEST = 3.5  # the correction is not extrapolated past this many SDs
+# The SDs past which the correction's curve and its slope are not extrapolated. A slope that ended as early as the curve
+# would keep chains out of a long tail.
+_FARTHEST_CURVE, _FARTHEST_SLOPE = 3.5, 12.0
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,10 @@ class Correction:
 
 
 def _features(points: Floats, center: Floats, scale: Floats) -> Floats:
-    z, dimension = ((points - center) / scale).clip(-_FARTHEST, _FARTHEST), points.shape[-1]
+    z, dimension = ((points - center) / scale).clip(-_FARTHEST_SLOPE, _FARTHEST_SLOPE), points.shape[-1]
+    near = z.clip(-_FARTHEST_CURVE, _FARTHEST_CURVE)
     first, second = np.triu_indices(dimension) if dimension <= _MOST_CROSSED else np.diag_indices(dimension)
-    return np.concatenate([np.ones((*z.shape[:-1], 1)), z, z[..., first] * z[..., second]], axis=-1)
+    return np.concatenate([np.ones((*z.shape[:-1], 1)), z, near[..., first] * near[..., second]], axis=-1)
 
 
 def fit_correction(points: Floats, difference: Floats, weights: Floats) -> Correction:
